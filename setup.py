@@ -1,0 +1,35 @@
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+NAME = "sonar_perception"
+
+
+def shared(folder: str, pattern: str) -> tuple[str, list[str]]:
+    return f"share/{NAME}/{folder}", sorted(map(str, Path(folder).glob(pattern)))
+
+
+setup(
+    name=NAME,
+    version="0.1.0",
+    description="Features, classes and detections from imaging sonars, on a small CPU.",
+    license="Apache-2.0",
+    python_requires=">=3.10",
+    packages=find_packages(include=[NAME, f"{NAME}.*"]),
+    package_data={"": ["py.typed", "*.csv", "*.html"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+        # Where `ros2 launch` and `ros2 run` look, after pip as well as after colcon.
+        (f"lib/{NAME}", ["resource/sonar-perception"]),
+        shared("launch", "*.py"),
+        shared("config", "*.*"),
+        shared("config/sensors", "*.yaml"),
+        shared("models", "*.sonar"),
+        shared("models", "*.md"),
+    ],
+    install_requires=Path("requirements/runtime.txt").read_text().splitlines(),
+    extras_require={"train": ["torch>=2.13", "onnxscript"], "cluster": ["distributed"]},
+    entry_points={"console_scripts": [f"sonar-perception = {NAME}.cli.app:main"]},
+    zip_safe=False,
+)

@@ -1,0 +1,44 @@
+"""Arithmetic on boxes given as rows of x, y, width, height."""
+
+import re
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from sonar_perception.errors import SonarError
+from sonar_perception.records import Box
+
+
+def _rows(boxes: ArrayLike) -> NDArray[Any]:
+    return np.asarray(boxes, np.float64).reshape(-1, 4)
+
+
+def intersections(first: ArrayLike, second: ArrayLike) -> NDArray[Any]:
+    """The shared area of every pair."""
+    a, b = _rows(first)[:, None], _rows(second)[None]
+    sides = np.minimum(a[..., :2] + a[..., 2:], b[..., :2] + b[..., 2:])
+    sides = np.maximum(sides - np.maximum(a[..., :2], b[..., :2]), 0)
+    areas: NDArray[Any] = sides[..., 0] * sides[..., 1]
+    return areas
+
+
+def overlaps(first: ArrayLike, second: ArrayLike) -> NDArray[Any]:
+    """Intersection over union of every pair."""
+    a, b = _rows(first), _rows(second)
+    shared = intersections(a, b)
+    union = (a[:, 2] * a[:, 3])[:, None] + b[:, 2] * b[:, 3] - shared
+    ratios: NDArray[Any] = shared / np.maximum(union, 1e-12)
+    return ratios
+
+
+def parse_box(text: object, what: str) -> Box:
+    """Four numbers, as text with any usual separator or as a sequence."""
+    try:
+        cells = re.split(r"[\s,;]+", text.strip("[]() ")) if isinstance(text, str) else text
+        box = Box(*map(float, cells))  # type: ignore[attr-defined]
+    except (TypeError, ValueError) as error:
+        raise SonarError(f"{what} must be x,y,width,height in pixels, not {text!r}") from error
+    if not np.isfinite(box).all() or min(box.x, box.y) < 0 or min(box.width, box.height) < 1:
+        raise SonarError(f"{what} needs x and y of 0 or more and sides of 1 or more, not {text!r}")
+    return box

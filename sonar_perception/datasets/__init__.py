@@ -1,0 +1,1 @@
+"""Labelled crops: reading, building and splitting them."""

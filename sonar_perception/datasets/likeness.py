@@ -1,0 +1,80 @@
+"""Finding near-identical pictures, which must never sit on both sides of a split."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import cv2
+import numpy as np
+from scipy.cluster.hierarchy import DisjointSet
+from scipy.sparse import coo_matrix
+from scipy.sparse.csgraph import connected_components
+
+from sonar_perception.records import Floats, Grey, Indices
+
+# Correlations at which the groups best match the Watertank training scenes.
+SAME_SCENE = 0.6
+SAME_CROP = 0.85
+BLOCK = 1024
+
+
+def _unit(small: Floats) -> Floats:
+    centred = small.ravel() - small.mean()
+    return centred / max(float(np.linalg.norm(centred)), 1e-6)
+
+
+def _shrink(image: Grey, side: int) -> Floats:
+    return cv2.resize(image, (side, side), interpolation=cv2.INTER_AREA).astype(np.float32)
+
+
+def crop_signatures(crops: Sequence[Grey]) -> Floats:
+    return np.array([_unit(_shrink(crop, 12)) for crop in crops], np.float32).reshape(-1, 144)
+
+
+def frame_signature(image: Grey) -> Floats:
+    """The detail inside the fan. Its outline and broad lighting are alike in every frame."""
+    small = _shrink(image, 32)
+    inside = cv2.erode((small > 0).astype(np.float32), np.ones((3, 3)))
+    weight = cv2.GaussianBlur(inside, (0, 0), 2) + 1e-6
+    return _unit((small - cv2.GaussianBlur(small * inside, (0, 0), 2) / weight) * inside)
+
+
+def _correlations(rows: Floats, columns: Floats) -> Iterator[tuple[int, Floats]]:
+    for start in range(0, len(rows), BLOCK):
+        yield start, rows[start : start + BLOCK] @ columns.T
+
+
+def has_twin(signatures: Floats, others: Floats) -> Indices:
+    """The crops that are near-identical to one of the others."""
+    blocks = _correlations(signatures, others)
+    best = [block.max(axis=1, initial=-1) for _, block in blocks]
+    return np.flatnonzero(np.concatenate([np.zeros(0), *best]) > SAME_CROP)
+
+
+def connected_groups(
+    signatures: Floats, threshold: float, links: Iterable[tuple[int, int]] = ()
+) -> Indices:
+    """Number the groups that chains of near-identical pictures, and `links`, join."""
+    count = len(signatures)
+    groups = np.arange(count)
+
+    def join(first: Indices, second: Indices) -> Indices:
+        pairs = coo_matrix((np.ones(len(first), bool), (groups[first], groups[second])), (count,) * 2)
+        joined: Indices = connected_components(pairs, directed=False)[1][groups]
+        return joined
+
+    if not count:
+        return groups
+    groups = join(*np.array(list(links), np.intp).reshape(-1, 2).T)
+    for start, block in _correlations(signatures, signatures):
+        apart = groups[start : start + BLOCK, None] != groups
+        rows, columns = np.nonzero((block > threshold) & apart)
+        groups = join(rows + start, columns)
+    return groups
+
+
+def merged_keys(keys: Sequence[Sequence[str]]) -> list[str]:
+    """One name for all the items that share any key, directly or through others."""
+    sets = DisjointSet(key for item in keys for key in item)
+    for item in keys:
+        for key in item[1:]:
+            sets.merge(item[0], key)
+    return [sets[item[0]] for item in keys]

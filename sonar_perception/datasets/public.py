@@ -1,0 +1,52 @@
+"""Opening a data set by its folder, with the public sets recognised in upstream's layout."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from sonar_perception.datasets import turntable, watertank
+from sonar_perception.datasets.dataset import Dataset, Split
+from sonar_perception.datasets.splits import split_dataset
+from sonar_perception.datasets.store import read_dataset
+from sonar_perception.errors import SonarError
+from sonar_perception.files import cache_folder
+
+NKSID_CLASSES = ("big_propeller", "cylinder", "fishing_net", "small_propeller", "soft_pipeline")
+SEARCH_DEPTH = 5
+
+
+def find_folder(root: Path | None, name: str) -> Path:
+    """The folder of this name at or below `root`, which is the download cache by default."""
+    root = root or cache_folder() / "data"
+    if root.name == name and root.is_dir():
+        return root
+    for depth in range(SEARCH_DEPTH):
+        if found := sorted(root.glob("[!.]*/" * depth + name)):
+            return found[0]
+    raise SonarError(f"{root} holds no {name} folder: run `sonar-perception download`")
+
+
+def marine_debris_root(root: Path | None) -> Path:
+    return find_folder(root, watertank.FRAMES).parent
+
+
+def load_nksid(root: Path | None) -> Dataset:
+    """The five classes that the project's figures use, in recording order."""
+    whole = read_dataset(find_folder(root, NKSID_CLASSES[0]).parent)
+    used = (index for index, label in enumerate(whole.labels) if label in NKSID_CLASSES)
+    return replace(whole.subset(used), name="NKSID")
+
+
+def open_dataset(folder: Path) -> Dataset:
+    if turntable.is_turntable(folder):
+        return turntable.load_turntable(folder)
+    if folder.name == watertank.FRAMES:
+        return watertank.object_crops(watertank.load_frames(folder.parent, "train"))
+    return read_dataset(folder)
+
+
+def open_split(folder: Path, method: str | None = None) -> Split:
+    """With no method, the public sets take their benchmark splits and the rest whole groups."""
+    if folder.name == watertank.FRAMES and not method:
+        return watertank.scene_split(folder.parent)
+    in_order = turntable.is_turntable(folder) or (folder / NKSID_CLASSES[0]).is_dir()
+    return split_dataset(open_dataset(folder), method or ("ordered" if in_order else "groups"))

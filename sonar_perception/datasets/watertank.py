@@ -1,0 +1,83 @@
+"""The Marine Debris Watertank set, in upstream's layout: its crops, and its frames by scene."""
+
+import csv
+from pathlib import Path
+
+import numpy as np
+
+from sonar_perception.datasets.background import background_box
+from sonar_perception.datasets.dataset import Dataset, Example, LabelledFrame, Split
+from sonar_perception.datasets.turntable import LICENCE
+from sonar_perception.errors import SonarError
+from sonar_perception.frames.decoder import Decoder, read_crop
+from sonar_perception.frames.images import image_files
+from sonar_perception.labels.formats import read_voc
+from sonar_perception.perception.crops import cut
+from sonar_perception.records import BACKGROUND, LabelledBox
+
+CROPS, FRAMES = "watertank-cropped", "watertank-segmentation"
+NAME = "Marine Debris Watertank"
+WALL = "wall"
+PAPER_BACKGROUNDS, BACKGROUND_SIDE = 263, 96
+PAPER_SHARES = (1838 / 2627, 394 / 2627)  # Training and validation; the rest is the test part.
+
+
+def load_frames(root: Path, part: str) -> list[LabelledFrame]:
+    """The frames of the `train` or `test` scenes, walls included."""
+    with Path(__file__).with_name("scenes.csv").open(newline="") as file:
+        rows = [row for row in csv.DictReader(file) if row["split"] == part]
+    folder, decoder = root / FRAMES, Decoder()
+    if not (folder / "Images").is_dir():
+        raise SonarError(f"{root} has no {FRAMES}/Images folder")
+    frames = []
+    for row in rows:
+        name = row["frame"]
+        image = read_crop(folder / "Images" / f"{name}.png", decoder)
+        listed = read_voc(folder / "BoxAnnotations" / f"{name}.xml")
+        boxes = [LabelledBox(box, label.lower()) for box, label in listed]
+        frames.append(LabelledFrame(image, boxes, row["scene"], name))
+    return frames
+
+
+def object_crops(frames: list[LabelledFrame]) -> Dataset:
+    examples = tuple(
+        Example(cut(frame.image, box), label, frame.scene)
+        for frame in frames
+        for box, label in frame.boxes
+        if label != WALL
+    )
+    return Dataset(f"{NAME} boxes", examples, LICENCE)
+
+
+def scene_split(root: Path) -> Split:
+    train, test = (object_crops(load_frames(root, part)) for part in ("train", "test"))
+    return Split(train, test, "the 18 test scenes")
+
+
+def load_crops(root: Path, *, background: bool) -> Dataset:
+    """The crops as stored, on their side. `background` rebuilds the paper's eleventh class."""
+    decoder = Decoder()
+    if not (root / CROPS).is_dir():
+        raise SonarError(f"{root} has no {CROPS} folder")
+    examples = [Example(read_crop(f, decoder), f.parent.name) for f in image_files(root / CROPS)]
+    if background:
+        random, frames = np.random.default_rng(0), load_frames(root, "train")
+        patches = []
+        for index in random.permutation(len(frames)):
+            image, boxes, _, _ = frames[index]
+            taken = [box for box, _ in boxes]
+            if box := background_box(image, taken, (BACKGROUND_SIDE,) * 2, random):
+                patches.append(Example(np.rot90(cut(image, box), -1).copy(), BACKGROUND))
+            if len(patches) == PAPER_BACKGROUNDS:
+                break
+        examples += patches
+    return Dataset(f"{NAME} crops", tuple(examples), LICENCE)
+
+
+def paper_split(crops: Dataset, part: str = "test") -> Split:
+    """Random, in the paper's proportions. `part` is `test` or `validation`."""
+    order = np.random.default_rng(0).permutation(len(crops))
+    ends = np.rint(np.cumsum(PAPER_SHARES) * len(crops)).astype(int)
+    train, validation, test = np.split(order, ends)
+    held_out = crops.subset(test if part == "test" else validation)
+    return Split(crops.subset(train), held_out, f"the {part} part of a random 70/15/15 split")

@@ -1,0 +1,1 @@
+"""One sonar frame: its pixels, its geometry, and how messages become one."""

@@ -1,0 +1,1 @@
+"""Boxes and their labels, from the formats that labelling tools write."""

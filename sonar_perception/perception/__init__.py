@@ -1,0 +1,1 @@
+"""From a frame to detections, free of ROS and torch."""

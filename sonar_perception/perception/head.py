@@ -1,0 +1,117 @@
+"""A taught classifier: kernel ridge regression from features to one-hot labels.
+
+Far from every example the evidence for each class falls to zero, which is how the head knows that
+it does not know. A head holds a few examples' features as centres, and grows without the rest.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import msgspec
+import numpy as np
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from sonar_perception.errors import SonarError
+from sonar_perception.perception.card import HeadCard
+from sonar_perception.records import Floats, Indices
+
+MAX_FEATURES = 2048
+CENTRES = 1000
+RIDGE = 0.1
+CORRECTION_RIDGE = 0.02  # An operator's label outweighs what the head believed before.
+
+
+def prepare(features: Floats) -> Floats:
+    """Unit vectors of at most MAX_FEATURES, with large activations tamed by a square root."""
+    rows = np.copysign(np.sqrt(np.abs(features)), features)
+    if rows.shape[1] > MAX_FEATURES:
+        # A count sketch. The legacy generator's stream is frozen, so stored heads stay valid.
+        random = np.random.RandomState(0)
+        order, signs = random.permutation(rows.shape[1]), random.choice([-1, 1], rows.shape[1])
+        starts = np.linspace(0, rows.shape[1], MAX_FEATURES, endpoint=False).astype(int)
+        rows = np.add.reduceat(rows[:, order] * signs.astype(np.float32), starts, axis=1)
+    return _unit(rows)
+
+
+def _unit(rows: Floats) -> Floats:
+    unit: Floats = rows / np.sqrt(np.einsum("ij,ij->i", rows, rows)).clip(1e-12)[:, None]
+    return unit
+
+
+def _to_bytes(rows: Floats) -> NDArray[np.int8]:
+    return np.rint(rows * (127 / np.abs(rows).max(axis=1, keepdims=True).clip(1e-12))).astype(np.int8)
+
+
+def _as_stored(rows: Floats) -> Floats:
+    """Round centres now, so that a head answers the same before and after it is saved."""
+    return _unit(_to_bytes(rows).astype(np.float32))
+
+
+def _kernel(rows: Floats, centres: Floats, gamma: float) -> Floats:
+    return np.exp((rows @ centres.T - 1) * np.float32(gamma))
+
+
+@dataclass(frozen=True, eq=False)
+class Head:
+    card: HeadCard
+    centres: Floats
+    coefficients: Floats  # One row for each centre, one column for each label.
+
+    @classmethod
+    def fit(cls, card: HeadCard, rows: Floats, classes: Indices) -> "Head":
+        """`rows` are prepared features, and `classes` index the card's labels."""
+        centres = _as_stored(rows[_spread_over_classes(classes, max(CENTRES, 2 * len(card.labels)))])
+        counts = np.bincount(classes)
+        weights = np.sqrt(counts.mean() / counts)[classes]  # Half way to balanced classes.
+        normal = RIDGE * (_kernel(centres, centres, card.gamma) + 1e-3 * np.eye(len(centres)))
+        moments = np.zeros((len(centres), len(card.labels)))
+        for part in np.array_split(np.arange(len(rows)), len(rows) // 4096 + 1):
+            likeness = _kernel(rows[part], centres, card.gamma) * np.sqrt(weights[part, None])
+            normal += likeness.T @ likeness
+            moments += likeness.T @ (np.eye(len(counts))[classes[part]] * np.sqrt(weights[part, None]))
+        return cls(card, centres, np.linalg.solve(normal, moments).astype(np.float32))
+
+    def evidence(self, rows: Floats) -> Floats:
+        return _kernel(rows, self.centres, self.card.gamma) @ self.coefficients
+
+    def with_labels(self, labels: Sequence[str]) -> "Head":
+        """Add the labels that the head lacks, with no evidence for them yet."""
+        merged = tuple(dict.fromkeys((*self.card.labels, *labels)))
+        padding = ((0, 0), (0, len(merged) - len(self.card.labels)))
+        card = msgspec.structs.replace(self.card, labels=merged)
+        return replace(self, card=card, coefficients=np.pad(self.coefficients, padding))
+
+    def corrected(self, rows: Floats, shortfall: Floats) -> "Head":
+        """Add `shortfall` to the evidence at `rows`, and hold it steady at the old centres."""
+        centres = np.vstack([self.centres.reshape(-1, rows.shape[1]), _as_stored(rows)])
+        ridge = np.repeat(np.float32([RIDGE, CORRECTION_RIDGE]), [len(self.centres), len(rows)])
+        wanted = np.pad(shortfall, ((len(self.centres), 0), (0, 0)))
+        change = np.linalg.solve(_kernel(centres, centres, self.card.gamma) + np.diag(ridge), wanted)
+        change[: len(self.centres)] += self.coefficients
+        return replace(self, centres=centres, coefficients=change.astype(np.float32))
+
+    def to_bytes(self) -> bytes:
+        coefficients = np.ascontiguousarray(self.coefficients)
+        return safetensors.numpy.save({"centres": _to_bytes(self.centres), "coefficients": coefficients})
+
+    @classmethod
+    def from_bytes(cls, card: HeadCard, content: bytes, features: int) -> "Head":
+        tensors = safetensors.numpy.load(content)
+        centres, coefficients = (tensors[k].astype(np.float32) for k in ("centres", "coefficients"))
+        expected = (len(centres), min(features, MAX_FEATURES)), (len(centres), len(card.labels))
+        if (centres.shape, coefficients.shape) != expected:
+            raise SonarError(f"its head has shapes {centres.shape, coefficients.shape}, not {expected}")
+        if not (np.isfinite(centres).all() and np.isfinite(coefficients).all()):
+            raise SonarError("its head holds numbers that are not finite")
+        return cls(card, _unit(centres), coefficients)
+
+
+def _spread_over_classes(classes: Indices, limit: int) -> Indices:
+    """Up to `limit` rows, shared out equally as far as each class has them."""
+    order = np.random.default_rng(0).permutation(len(classes))
+    place_in_class = np.empty(len(classes), int)
+    for number in np.unique(classes):
+        members = order[classes[order] == number]
+        place_in_class[members] = np.arange(len(members))
+    return np.sort(np.argsort(place_in_class, kind="stable")[:limit])

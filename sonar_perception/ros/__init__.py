@@ -1,0 +1,1 @@
+"""The ROS 2 adapters. Only this package imports rclpy."""

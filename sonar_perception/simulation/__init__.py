@@ -1,0 +1,1 @@
+"""Simulated sonar pictures, for the demo, the tests and pre-training."""

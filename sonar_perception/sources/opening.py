@@ -1,0 +1,94 @@
+"""One way into every kind of recording."""
+
+import glob
+from collections import Counter
+from collections.abc import Iterator
+from os import PathLike
+from pathlib import Path
+
+from sonar_perception.errors import SonarError
+from sonar_perception.frames.decoder import Decoder
+from sonar_perception.frames.frame import Frame
+from sonar_perception.frames.images import IMAGE_SUFFIXES, image_files, natural_key
+from sonar_perception.progress import warn
+from sonar_perception.settings import SensorSettings
+from sonar_perception.sources.aris import ArisFile
+from sonar_perception.sources.bag import Bag, storage_files
+from sonar_perception.sources.folder import ImageFiles
+from sonar_perception.sources.source import Source
+from sonar_perception.sources.video import VIDEO_SUFFIXES, Video
+
+REASONS_SHOWN = 5
+
+
+def find_source(location: str | PathLike[str], settings: SensorSettings) -> Source:
+    path = Path(location).expanduser()
+    if path.name == "metadata.yaml":
+        path = path.parent
+    if not path.exists():
+        matches = map(Path, sorted(glob.glob(str(path)), key=natural_key))  # noqa: PTH207
+        if files := [file for file in matches if file.suffix.lower() in IMAGE_SUFFIXES]:
+            return ImageFiles(path, files)
+        raise SonarError(f"{path} does not exist")
+    if storage_files(path):
+        return Bag(path, settings.with_preset(), settings.image_topic)
+    suffix = path.suffix.lower()
+    if path.is_dir():
+        if files := image_files(path):
+            return ImageFiles(path, files)
+        raise SonarError(f"{path} holds neither a ROS 2 bag's files nor images")
+    if suffix == ".aris":
+        return ArisFile(path)
+    if suffix in VIDEO_SUFFIXES:
+        return Video(path)
+    if suffix in IMAGE_SUFFIXES:
+        return ImageFiles(path, [path])
+    raise SonarError(f"{path} is not a bag, an .aris file, a video or an image")
+
+
+class Recording:
+    """The decoded frames of a source. Those that cannot be used are counted and reported."""
+
+    def __init__(self, source: Source, decoder: Decoder) -> None:
+        self.source, self.decoder = source, decoder
+        self.refused: Counter[str] = Counter()
+
+    def __iter__(self) -> Iterator[Frame]:
+        return (frame for _, frame in self.numbered())
+
+    def numbered(self, start: int = 0, stop: int | None = None) -> Iterator[tuple[int, Frame]]:
+        """Frames with their places in the source, which skipped frames keep too."""
+        self.refused.clear()
+        usable = 0
+        for number, raw in enumerate(self.source.raw_frames()):
+            if number == stop:
+                break
+            if number < start:
+                continue
+            try:
+                if isinstance(raw, SonarError):
+                    raise raw
+                frame = self.decoder.decode(raw)
+            except SonarError as error:
+                self.refuse(error)
+            else:
+                usable += 1
+                yield number, frame
+        if not usable:
+            reason = next(iter(self.refused), "it holds none")
+            raise SonarError(f"{self.source.path} has no usable frame: {reason}")
+        for reason, count in self.refused.items():
+            warn(f"{self.source.path}: skipped {count} of its frames: {reason}")
+
+    def refuse(self, error: SonarError) -> None:
+        """Count a frame that could not be used."""
+        known = str(error) in self.refused or len(self.refused) < REASONS_SHOWN
+        self.refused[str(error) if known else "other faults"] += 1
+
+
+def open_source(
+    location: str | PathLike[str], settings: SensorSettings | None = None, *, need_fan: bool = False
+) -> Recording:
+    """Open a bag, an `.aris` file, a video, a folder of images or a pattern of image files."""
+    settings = settings or SensorSettings()
+    return Recording(find_source(location, settings), Decoder(settings, need_fan=need_fan))

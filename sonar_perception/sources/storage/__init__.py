@@ -1,0 +1,1 @@
+"""The files inside a bag, each read as far as it can be."""

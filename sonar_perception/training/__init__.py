@@ -1,0 +1,1 @@
+"""Fitting networks in torch and exporting them as models."""

@@ -1,0 +1,120 @@
+"""The one training loop: seeded, with progress, and resumable after a kill."""
+
+import hashlib
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+import numpy as np
+import safetensors.torch
+import torch
+from torch import Tensor, nn
+
+from sonar_perception.errors import SonarError
+from sonar_perception.files import cache_folder, write_whole
+from sonar_perception.progress import report
+from sonar_perception.records import Indices
+from sonar_perception.training.recipes import Recipe
+
+BatchLoss = Callable[[Indices, np.random.Generator], Tensor]
+
+WARM_UP = 0.15
+
+
+def choose_device(name: str) -> torch.device:
+    if name not in ("auto", "cpu", "cuda"):
+        raise SonarError(f"device must be auto, cpu or cuda, not {name!r}")
+    if name == "cuda" and not torch.cuda.is_available():
+        raise SonarError("device cuda was asked for, but torch sees no GPU")
+    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+
+
+def checkpoint_for(*identity: object) -> Path:
+    """A path that only a run with the same settings and data shares."""
+    digest = hashlib.sha256()
+    for part in identity:
+        digest.update(part.tobytes() if isinstance(part, np.ndarray) else repr(part).encode())
+    return cache_folder() / "checkpoints" / f"{digest.hexdigest()[:24]}.safetensors"
+
+
+def mixed_precision(device: torch.device, wanted: bool = True) -> AbstractContextManager[object]:
+    """bfloat16, where the hardware has it. Emulated, it is many times slower than float32."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return torch.autocast(device.type, torch.bfloat16, enabled=wanted and native)
+
+
+def fit(
+    network: nn.Module,
+    batch_loss: BatchLoss,
+    examples: int,
+    recipe: Recipe,
+    *,
+    seed: int,
+    checkpoint: Path,
+) -> None:
+    """Train in place. The caller removes the checkpoint once the result is safely stored."""
+    if recipe.epochs < 1:
+        raise SonarError(f"epochs must be 1 or more, not {recipe.epochs}")
+    network.to(memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    parameters = list(network.parameters())
+    optimiser = torch.optim.AdamW(
+        [
+            {"params": [p for p in parameters if p.ndim > 1], "weight_decay": recipe.weight_decay},
+            {"params": [p for p in parameters if p.ndim <= 1], "weight_decay": 0.0},
+        ],
+        fused=True,
+    )
+    batches = max(1, round(examples / recipe.batch_size))
+    done = _restore(checkpoint, network, optimiser) if checkpoint.exists() else 0
+    if done:
+        report(f"resuming after epoch {done}")
+    for epoch in range(done, recipe.epochs):
+        started, total = time.monotonic(), 0.0
+        # Seeding each epoch makes a resumed run the same as an unbroken one.
+        random = np.random.default_rng([seed, epoch])
+        torch.manual_seed(int(random.integers(1 << 62)))
+        for step, batch in enumerate(np.array_split(random.permutation(examples), batches)):
+            for group in optimiser.param_groups:
+                group["lr"] = _rate(recipe, (epoch + (step + 0.5) / batches) / recipe.epochs)
+            with mixed_precision(parameters[0].device, recipe.bfloat16):
+                loss = batch_loss(batch, random)
+            optimiser.zero_grad()
+            loss.backward()  # type: ignore[no-untyped-call]
+            optimiser.step()
+            total += loss.item()
+        if not np.isfinite(total):
+            raise SonarError(f"training diverged in epoch {epoch + 1}: try another seed")
+        _store(checkpoint, network, optimiser, epoch + 1)
+        seconds = time.monotonic() - started
+        report(f"epoch {epoch + 1}/{recipe.epochs}  loss {total / batches:.4f}  {seconds:.1f} s")
+    network.eval()
+
+
+def _rate(recipe: Recipe, progress: float) -> float:
+    if not recipe.one_cycle:
+        return recipe.learning_rate
+    return recipe.learning_rate * min(progress / WARM_UP, (1 - progress) / (1 - WARM_UP))
+
+
+def _store(path: Path, network: nn.Module, optimiser: torch.optim.Optimizer, epoch: int) -> None:
+    tensors = {"epoch": torch.tensor(epoch), **network.state_dict(prefix="network/")}
+    for name, parameter in network.named_parameters():
+        tensors |= {f"{key}/{name}": value for key, value in optimiser.state[parameter].items()}
+    write_whole(path, safetensors.torch.save({k: v.contiguous() for k, v in tensors.items()}))
+
+
+def _restore(path: Path, network: nn.Module, optimiser: torch.optim.Optimizer) -> int:
+    tensors = safetensors.torch.load_file(path)
+    network.load_state_dict({name: tensors[f"network/{name}"] for name in network.state_dict()})
+    for name, parameter in network.named_parameters():
+        if f"step/{name}" in tensors:
+            state = optimiser.state[parameter]
+            state["step"] = tensors[f"step/{name}"].to(parameter.device, copy=True)
+            for key in ("exp_avg", "exp_avg_sq"):
+                # The fused step needs each moment laid out in memory as its parameter is.
+                state[key] = torch.empty_like(parameter).copy_(tensors[f"{key}/{name}"])
+    return int(tensors["epoch"])
