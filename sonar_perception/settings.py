@@ -12,6 +12,7 @@ from sonar_perception.errors import SonarError, blamed_on
 from sonar_perception.files import shipped
 
 DEFAULT_IMAGE_TOPIC = "sonar/image"
+REGIONS_TOPIC = "sonar/regions"
 
 
 def _setting(default: Any, description: str, *choices: str) -> Any:  # noqa: ANN401
@@ -47,6 +48,11 @@ class SensorSettings:
         near = self.range_min or 0
         if near < 0 or (self.range_max is not None and self.range_max <= near):
             raise SonarError(f"expected 0 <= range_min < range_max, not {near}, {self.range_max}")
+
+    @property
+    def live_topic(self) -> str:
+        """Where the node listens and `play` publishes."""
+        return self.with_preset().image_topic or DEFAULT_IMAGE_TOPIC
 
     def with_preset(self) -> "SensorSettings":
         if not self.sensor:

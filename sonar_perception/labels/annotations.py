@@ -44,16 +44,20 @@ class Annotations:
 
     def of(self, frame: Frame, number: int) -> list[LabelledBox] | None:
         """The boxes of the frame at this place in its source, or None if it is not labelled."""
-        key = self._by_stamp(frame.stamp) if self._stamps else self._by_name(frame, number)
+        return self.at(frame.stamp, frame.name, number, frame.image.shape)
+
+    def at(
+        self, stamp: int, name: str, number: int, shape: tuple[int, ...]
+    ) -> list[LabelledBox] | None:
+        """As `of`, for a frame that has not been decoded."""
+        key = self._by_stamp(stamp) if self._stamps else self._by_name(name, number)
         if key is None:
             return None
-        if self._matched.setdefault(key, frame.name) != frame.name:
-            raise SonarError(
-                f"{self.origin}: one entry fits both {self._matched[key]} and {frame.name}"
-            )
+        if self._matched.setdefault(key, name) != name:
+            raise SonarError(f"{self.origin}: one entry fits both {self._matched[key]} and {name}")
         if not self.relative:
             return self.boxes[key]
-        height, width = frame.image.shape
+        height, width = shape
         return [
             LabelledBox(Box(x * width, y * height, w * width, h * height), label)
             for (x, y, w, h), label in self.boxes[key]
@@ -89,11 +93,11 @@ class Annotations:
                     names[int(number[1])].append(key)
         return names
 
-    def _by_name(self, frame: Frame, number: int) -> Name | None:
-        name = name_key(frame.name)
-        found = self._names.get(name[-1] if frame.name else number, [])
+    def _by_name(self, file: str, number: int) -> Name | None:
+        name = name_key(file)
+        found = self._names.get(name[-1] if file else number, [])
         if len(found) > 1:
             found = [key for key in found if key[-len(name) :] == name]
-            if len(found) > 1 or not frame.name:
-                raise SonarError(f"{self.origin}: several entries fit {frame.name or number}")
+            if len(found) > 1 or not file:
+                raise SonarError(f"{self.origin}: several entries fit {file or number}")
         return found[0] if found else None

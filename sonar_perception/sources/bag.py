@@ -152,16 +152,6 @@ class Bag(Source):
         if number < self._count(topic):
             self.note_loss(f"only {number} of the {self._count(topic)} on {topic} can be read")
 
-    def messages(self) -> Iterator[tuple[int, wire.Message]]:
-        return self._whole_messages(self.topic)
-
-    def _whole_messages(self, topic: str) -> Iterator[tuple[int, wire.Message]]:
-        for time, message in self.read(topic):
-            if isinstance(message, SonarError):
-                self.note_loss(f"skipped messages on {topic}: {message}")
-            else:
-                yield time, message
-
     def raw_frames(self) -> Iterator[RawFrame | SonarError]:
         for _, message in self.read(self.topic):
             try:
@@ -178,8 +168,11 @@ class Bag(Source):
         """The boxes of a `Detection2DArray` topic, by the stamp of their frame."""
         topic = self._choose(self.box_topics, topic, "Detection2DArray", "--boxes")
         boxes: dict[int, list[LabelledBox]] = {}
-        for _, message in self._whole_messages(topic):
-            boxes.setdefault(wire.stamp_of(message), []).extend(message_boxes(message))
+        for _, message in self.read(topic):
+            if isinstance(message, SonarError):
+                self.note_loss(f"skipped messages on {topic}: {message}")
+            else:
+                boxes.setdefault(wire.stamp_of(message), []).extend(message_boxes(message))
         return boxes
 
 

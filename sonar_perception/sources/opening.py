@@ -3,19 +3,22 @@
 import glob
 from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
 from os import PathLike
 from pathlib import Path
 
+import numpy as np
+
 from sonar_perception.errors import SonarError
 from sonar_perception.frames.decoder import Decoder
-from sonar_perception.frames.frame import Frame
+from sonar_perception.frames.frame import SECOND, Frame
 from sonar_perception.frames.images import IMAGE_SUFFIXES, image_files, natural_key
 from sonar_perception.progress import warn
 from sonar_perception.settings import SensorSettings
 from sonar_perception.sources.aris import ArisFile
 from sonar_perception.sources.bag import Bag, storage_files
 from sonar_perception.sources.folder import ImageFiles
-from sonar_perception.sources.source import Source
+from sonar_perception.sources.source import NOMINAL_PERIOD, Source
 from sonar_perception.sources.video import VIDEO_SUFFIXES, Video
 
 REASONS_SHOWN = 5
@@ -56,15 +59,18 @@ class Recording:
     def __iter__(self) -> Iterator[Frame]:
         return (frame for _, frame in self.numbered())
 
-    def numbered(self, start: int = 0, stop: int | None = None) -> Iterator[tuple[int, Frame]]:
+    def numbered(self) -> Iterator[tuple[int, Frame]]:
         """Frames with their places in the source, which skipped frames keep too."""
-        self.refused.clear()
         usable = 0
+        for entry in self.decoded():
+            usable += 1
+            yield entry
+        self.report_refused(usable)
+
+    def decoded(self) -> Iterator[tuple[int, Frame]]:
+        """As `numbered`, for a caller that refuses frames too and reports them itself."""
+        self.refused.clear()
         for number, raw in enumerate(self.source.raw_frames()):
-            if number == stop:
-                break
-            if number < start:
-                continue
             try:
                 if isinstance(raw, SonarError):
                     raise raw
@@ -72,13 +78,20 @@ class Recording:
             except SonarError as error:
                 self.refuse(error)
             else:
-                usable += 1
                 yield number, frame
+
+    def report_refused(self, usable: int) -> None:
         if not usable:
             reason = next(iter(self.refused), "it holds none")
             raise SonarError(f"{self.source.path} has no usable frame: {reason}")
         for reason, count in self.refused.items():
             warn(f"{self.source.path}: skipped {count} of its frames: {reason}")
+
+    def rate(self) -> float:
+        """Frames a second, judged by the first few."""
+        raws = islice(self.source.raw_frames(), 30)
+        steps = np.diff([raw.stamp for raw in raws if not isinstance(raw, SonarError)])
+        return SECOND / float(np.median(steps[steps > 0]) if (steps > 0).any() else NOMINAL_PERIOD)
 
     def refuse(self, error: SonarError) -> None:
         """Count a frame that could not be used."""

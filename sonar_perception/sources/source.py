@@ -6,8 +6,6 @@ from pathlib import Path
 
 from sonar_perception.errors import SonarError
 from sonar_perception.frames.frame import SECOND, RawFrame
-from sonar_perception.frames.messages import frame_message
-from sonar_perception.frames.wire import Message
 from sonar_perception.progress import warn
 
 NOMINAL_PERIOD = SECOND // 10  # Between frames that have no time of their own.
@@ -26,14 +24,6 @@ class Source(ABC):
     @abstractmethod
     def raw_frames(self) -> Iterator[RawFrame | SonarError]:
         """Each frame in order, or in its place the reason why it cannot be read."""
-
-    def messages(self) -> Iterator[tuple[int, Message]]:
-        """Each frame as a driver would publish it, with the time at which it was recorded."""
-        for raw in self.raw_frames():
-            if isinstance(raw, SonarError):
-                self.note_loss(f"skipped a frame: {raw}")
-            else:
-                yield raw.stamp, frame_message(raw)
 
     def note_loss(self, what: str) -> None:
         """Say, once, that part of the recording cannot be read."""

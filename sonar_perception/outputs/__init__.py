@@ -1,0 +1,1 @@
+"""Detections as messages, pictures and files. None of it needs ROS."""
