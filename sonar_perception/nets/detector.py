@@ -38,7 +38,9 @@ class DetectorNet(nn.Module):
             self.head.bias.copy_(torch.tensor([-4.0, 2.3, 2.3, 2.3, 2.3]))
 
     def forward(self, frames: Tensor) -> Taps:
-        maps = self.stem((frames - 64) / 64).contiguous(memory_format=torch.channels_last) if self.training else self.stem((frames - 64) / 64)
+        maps = self.stem((frames - 64) / 64)
+        if self.training:  # A one-channel input does not pass its memory format on.
+            maps = maps.contiguous(memory_format=torch.channels_last)
         levels = []
         for stage, lateral in zip(self.stages, self.laterals, strict=True):
             maps = stage(maps)
