@@ -6,13 +6,8 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
-
-import msgspec
 
 from sonar_perception.errors import SonarError
-
-Record = TypeVar("Record")
 
 
 def shipped(folder: str) -> Path:
@@ -85,18 +80,3 @@ def write_whole(target: Path, content: bytes) -> None:
     """Replace a file in one step."""
     with staged(target) as draft:
         draft.write_bytes(content)
-
-
-class _Versioned(msgspec.Struct):
-    format: int
-
-
-def decode_versioned(content: bytes, record: type[Record], newest: int) -> Record:
-    """Read stored JSON, looking at its format version before anything else."""
-    version = msgspec.json.decode(content, type=_Versioned).format
-    if version > newest:
-        raise SonarError(
-            f"it has format {version}, and this release reads up to {newest}: "
-            "upgrade sonar_perception"
-        )
-    return msgspec.json.decode(content, type=record)

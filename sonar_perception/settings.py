@@ -1,4 +1,7 @@
-"""Every setting, once. The node's parameters, launch arguments and options are made from these."""
+"""Every setting, once. The node's parameters, launch arguments and options are made from these.
+
+The launch file imports this in ROS's own Python, so it imports no library at the top.
+"""
 
 import math
 from collections.abc import Mapping
@@ -6,13 +9,14 @@ from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-import msgspec
-
 from sonar_perception.errors import SonarError, blamed_on
 from sonar_perception.files import shipped
 
 DEFAULT_IMAGE_TOPIC = "sonar/image"
-REGIONS_TOPIC = "sonar/regions"
+REGIONS_TOPIC, TEACH_TOPIC, INFO_TOPIC = "sonar/regions", "sonar/teach", "sonar/info"
+FEATURES_TOPIC, CLASSES_TOPIC = "sonar/features", "sonar/classes"
+DETECTIONS_TOPIC, OVERLAY_TOPIC, MARKERS_TOPIC = "sonar/detections", "sonar/overlay", "sonar/markers"
+DEFAULT_THRESHOLD = 0.35
 
 
 def _setting(default: Any, description: str, *choices: str) -> Any:  # noqa: ANN401
@@ -75,7 +79,7 @@ class PipelineSettings:
         None, "Where to look: detect, or roi if one is set.", "detect", "roi", "frame", "topic"
     )
     roi: str | None = _setting(None, "x,y,width,height in pixels: the crop, or where to detect.")
-    threshold: float | None = _setting(None, "The lowest proposal score that detect keeps.")
+    threshold: float = _setting(DEFAULT_THRESHOLD, "The lowest proposal score that detect keeps.")
     detail: float = _setting(1.0, "Above 1, detect finds smaller objects and takes longer.")
     track: bool | None = _setting(None, "Pool evidence over frames. On by default for detect.")
     threads: int = _setting(1, "CPU threads for the networks.")
@@ -109,6 +113,8 @@ def describe(setting: Any) -> str:  # noqa: ANN401
 
 def parse(kind: type[Settings], values: Mapping[str, object]) -> Settings:
     """Build settings from values as a shell, a YAML file or ROS gives them."""
+    import msgspec
+
     known = {setting.name: setting for setting in fields(kind)}
     parsed = {}
     for key, value in values.items():

@@ -1,5 +1,6 @@
 """The Marine Debris Turntable set, in upstream's layout."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from sonar_perception.datasets.dataset import Dataset, Example
@@ -53,3 +54,10 @@ def load_turntable(folder: Path, kind: str = "platform", *, every_object: bool =
                 if path.name.startswith(f"{kind}-{pose}-")
             ]
     return Dataset("Marine Debris Turntable", tuple(examples), LICENCE)
+
+
+def load_both_kinds(folder: Path) -> Dataset:
+    """Every object, in wide and tight crops. The two crops of a frame stay neighbours."""
+    wide, tight = (load_turntable(folder, kind, every_object=True) for kind in ("platform", "object"))
+    pairs = zip(wide.examples, tight.examples, strict=True)
+    return replace(wide, examples=tuple(example for pair in pairs for example in pair))

@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -29,14 +30,21 @@ class Decoder:
         self.layout = "plain"  # Of the last frame: plain, fan or polar.
         self._intensity = IntensityScale(self.settings.intensity, self.settings.full_scale)
         self._colours = ColourInverter(self.settings.colormap)
+        self._pixels: tuple[tuple[int, ...], np.dtype[Any]] = ((0, 0), np.dtype(np.uint8))
         self._map: FanMap | None = None
         self._fan_shape: tuple[int, ...] = ()
         self._fan_geometry: FanGeometry | None = None
 
+    @property
+    def form(self) -> str:
+        """The last frame as it came, in words."""
+        (height, width, *channels), dtype = self._pixels
+        return f"{width}x{height} {dtype.type.__name__}{' colour' * len(channels)}, {self.layout}"
+
     def decode(self, raw: RawFrame) -> Frame:
         pixels = raw.pixels if raw.pixels.ndim == 2 else self._colours(raw.pixels)
         image = self._intensity(pixels)
-        geometry = None
+        geometry, self._pixels = None, (raw.pixels.shape, raw.pixels.dtype)
         self.layout = "polar" if raw.beams else self._layout_of(image)
         if self.layout == "polar":
             image, geometry = self._to_fan(image, raw.beams or self._given_beams(*image.shape))

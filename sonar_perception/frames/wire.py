@@ -1,5 +1,6 @@
 """ROS messages to and from bytes, with or without ROS. The node and the bag tools share this."""
 
+import struct
 from functools import cache, lru_cache
 from typing import Any
 
@@ -18,6 +19,8 @@ PROJECTED = "marine_acoustic_msgs/msg/ProjectedSonarImage"
 RAW_SONAR = "marine_acoustic_msgs/msg/RawSonarImage"
 DETECTIONS = "vision_msgs/msg/Detection2DArray"
 CLASSIFICATION = "vision_msgs/msg/Classification"
+VISION_INFO = "vision_msgs/msg/VisionInfo"
+CLOCK = "rosgraph_msgs/msg/Clock"
 
 
 def current_name(msgtype: str) -> str:
@@ -68,6 +71,14 @@ def new(msgtype: str, *fields: object) -> Message:
 def new_header(stamp: int, frame_id: str) -> Message:
     time = new("builtin_interfaces/msg/Time", *divmod(stamp, SECOND))
     return new("std_msgs/msg/Header", time, frame_id)
+
+
+def peek_stamp(data: bytes) -> int:
+    """The stamp of a serialised message that begins with a header, or 0 if it is too short."""
+    if len(data) < 12:
+        return 0
+    seconds, nanoseconds = struct.unpack_from("<iI" if data[1] & 1 else ">iI", data, 4)
+    return int(seconds * SECOND + nanoseconds)
 
 
 def stamp_of(message: Message) -> int:

@@ -1,11 +1,19 @@
 """The default encoder: a small residual network whose features suit few-shot heads."""
 
+from itertools import pairwise
+
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from sonar_perception.nets.layers import Network, Taps
 
 SIZE = 64
+WIDTH = 32
+TAUGHT_CHANNELS, IDENTITY_FEATURES = 104, 128
+# The length of each part of the features, beside 1 for the part that imitates the teacher.
+IDENTITY_WEIGHT, LAYOUT_WEIGHT = 0.4, 0.5
+FEATURE_LENGTH = 32  # Puts values near 1, as a linear SVM with C=1 expects.
 
 
 def unit(inputs: int, outputs: int, stride: int = 1, *, relu: bool = True) -> nn.Sequential:
@@ -23,25 +31,52 @@ class Residual(nn.Module):
 
 
 class Compact(Network):
-    def __init__(self, width: int = 32) -> None:
+    """Its 2,048 features have three parts, which fail in different ways.
+
+    `texture` is a 4x4 map that imitates an ImageNet network. `identity` is pooled, and tells
+    objects apart in any pose. `layout` is the crop itself at 16x16.
+    """
+
+    def __init__(self) -> None:
         super().__init__()
         self.stem = nn.Sequential(
             nn.Conv2d(1, 16, 5, 2, 2, bias=False), nn.BatchNorm2d(16), nn.ReLU(inplace=True)
         )
-        self.stages = nn.ModuleList(
-            nn.Sequential(unit(inputs, outputs, 2), Residual(outputs))
-            for inputs, outputs in ((16, width), (width, 2 * width), (2 * width, 4 * width))
-        )
-        self.summary = nn.Sequential(
-            nn.Conv2d(4 * width, 8 * width, 1, bias=False),
-            nn.BatchNorm2d(8 * width),
+        self.stages = nn.Sequential(
+            *(
+                nn.Sequential(unit(inputs, outputs, 2), Residual(outputs))
+                for inputs, outputs in pairwise((16, WIDTH, 2 * WIDTH, 4 * WIDTH))
+            ),
+            nn.Conv2d(4 * WIDTH, 12 * WIDTH, 1, bias=False),
+            nn.BatchNorm2d(12 * WIDTH),
             nn.ReLU(inplace=True),
         )
+        self.texture = nn.Conv2d(12 * WIDTH, TAUGHT_CHANNELS, 1)
+        self.identity = nn.Linear(12 * WIDTH, IDENTITY_FEATURES)
 
     def taps(self, centred: Tensor) -> Taps:
-        centred = centred - centred.mean((2, 3), keepdim=True)
-        spread = (centred.square().mean((2, 3), keepdim=True) + 4).sqrt()
-        maps = [self.stem(centred / spread)]
-        for stage in self.stages:
-            maps.append(stage(maps[-1]))
-        return {"s0": maps[0], "s1": maps[1], "s2": maps[2], "s3": maps[3], "s4": self.summary(maps[3])}
+        levels = standardised(centred)
+        maps = self.stem(levels)
+        if self.training:  # A one-channel input does not pass its memory format on.
+            maps = maps.contiguous(memory_format=torch.channels_last)
+        maps = self.stages(maps)
+        parts = {
+            "texture": self.texture(maps),
+            "identity": self.identity(maps.mean((2, 3))),
+            "layout": functional.avg_pool2d(levels, 4),
+        }
+        weighted = [
+            weight * _unit_rows(part.flatten(1))
+            for weight, part in zip((1, IDENTITY_WEIGHT, LAYOUT_WEIGHT), parts.values(), strict=True)
+        ]
+        return {"features": FEATURE_LENGTH * torch.cat(weighted, 1), **parts}
+
+
+def standardised(crops: Tensor) -> Tensor:
+    """Gain and brightness differ between sonars, so each crop is scaled by its own statistics."""
+    centred = crops - crops.mean((2, 3), keepdim=True)
+    return centred / (centred.square().mean((2, 3), keepdim=True) + 4).sqrt()
+
+
+def _unit_rows(rows: Tensor) -> Tensor:
+    return rows / (rows.square().sum(1, keepdim=True) + 1e-6).sqrt()

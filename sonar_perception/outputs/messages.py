@@ -11,6 +11,7 @@ from sonar_perception.frames.wire import Message, new
 from sonar_perception.perception.detection import Detection
 from sonar_perception.perception.pipeline import Pipeline
 from sonar_perception.records import UNKNOWN, Box, Floats, LabelledBox, Prediction
+from sonar_perception.settings import CLASSES_TOPIC, DETECTIONS_TOPIC, FEATURES_TOPIC
 
 CLASSES_PER_BOX = 3
 
@@ -70,13 +71,13 @@ def result_messages(
     header: Message, detections: Sequence[Detection], pipeline: Pipeline
 ) -> Iterable[tuple[str, Message]]:
     """Each output's topic and message. They are made one by one, so features leave first."""
-    yield "sonar/features", image_message(feature_rows(detections, pipeline), header)
+    yield FEATURES_TOPIC, image_message(feature_rows(detections, pipeline), header)
     labels = pipeline.model.labels
     ranked = [ranked_classes(detection, labels) for detection in detections]
     strongest = max(ranked, key=lambda classes: classes[0].score, default=[])
-    yield "sonar/classes", new(wire.CLASSIFICATION, header, list(map(_hypothesis, strongest)))
+    yield CLASSES_TOPIC, new(wire.CLASSIFICATION, header, list(map(_hypothesis, strongest)))
     boxes = [
         _box_message(header, found.box, classes[:CLASSES_PER_BOX], found.position, found.track_id)
         for found, classes in zip(detections, ranked, strict=True)
     ]
-    yield "sonar/detections", new(wire.DETECTIONS, header, boxes)
+    yield DETECTIONS_TOPIC, new(wire.DETECTIONS, header, boxes)

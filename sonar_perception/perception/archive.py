@@ -6,7 +6,8 @@ from pathlib import Path
 import msgspec
 
 from sonar_perception.errors import SonarError, blamed_on
-from sonar_perception.files import decode_versioned, staged
+from sonar_perception.files import staged
+from sonar_perception.versions import decode_versioned
 from sonar_perception.perception.card import Card
 
 FORMAT = 1

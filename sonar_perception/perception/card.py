@@ -53,6 +53,7 @@ class HeadCard(Struct, frozen=True, kw_only=True):
     gamma: Annotated[float, Meta(gt=0, le=1e4)]  # How quickly evidence falls with distance.
     sharpness: Annotated[float, Meta(gt=0, le=1e3)]  # Scales evidence to calibrated logits.
     unknown_below: float  # The least evidence that earns a name.
+    mean: float = 0.0  # The examples' grey level, against which the node measures drift.
     adds_to_network: bool = False  # The encoder's own classes come first and keep their say.
 
 

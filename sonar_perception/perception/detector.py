@@ -14,7 +14,6 @@ from sonar_perception.perception.card import DetectorCard
 from sonar_perception.perception.runtime import Runtime
 from sonar_perception.records import Floats, Grey
 
-DEFAULT_THRESHOLD = 0.35
 DETAILS = (0.25, 8)
 FAN_ROWS = 224  # Every fan is scaled to this height, so that resolution does not matter.
 MAX_COLUMNS = 4096

@@ -23,6 +23,7 @@ from sonar_perception.perception.runtime import Runtime
 from sonar_perception.records import BACKGROUND, UNKNOWN, Floats, Prediction
 
 LIVE_COPIES = 4
+MAX_CENTRES = 5000  # One more example then takes a second or two.
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,6 +119,7 @@ class Model:
         tap = self.tap_named(tap)
         origin = origin or Provenance(data=f"{len(names)} examples")
         card = teaching.head_card(self.encoder, tap, sorted(set(names)), origin)
+        card = msgspec.structs.replace(card, mean=float(np.mean([crop.mean() for crop in greys])))
         head = teaching.fit_head(card, teaching.example_rows(self.encoder, greys, tap), names)
         return replace(self, name=self._taught_name, head=head)
 
@@ -129,6 +131,8 @@ class Model:
         head = (self.head or self._empty_head()).with_labels(names)
         if len(head.card.labels) > MAX_CLASSES:
             raise SonarError(f"a model may have at most {MAX_CLASSES} classes")
+        if len(head.centres) + LIVE_COPIES * len(greys) > MAX_CENTRES:
+            raise SonarError("the head holds all the examples that it can: teach from a data set")
         copies = [teaching.variant(crop, n) for n in range(LIVE_COPIES) for crop in greys]
         features, evidence = replace(self, head=head).analyse(copies, head.card.tap)
         wanted = np.equal.outer(np.array(names * LIVE_COPIES, object), head.card.labels)
@@ -156,12 +160,12 @@ class Model:
             parts[archive.DETECTOR] = self.detector.graph
         return parts
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write one file that holds everything, at exactly this path."""
+    def save(self, path: str | PathLike[str], name: str | None = None) -> None:
+        """Write one file that holds everything, at exactly this path, which also names it."""
         target = Path(path).expanduser()
         if target.is_dir():
             raise SonarError(f"{target} is a folder, and a model is one file")
-        archive.write_archive(target, replace(self, name=target.stem).card, self._parts())
+        archive.write_archive(target, replace(self, name=name or target.stem).card, self._parts())
 
     @classmethod
     def read(cls, path: Path, runtime: Runtime) -> "Model":

@@ -14,11 +14,11 @@ from sonar_perception.frames.positions import locate
 from sonar_perception.perception.catalogue import default_detector, load_model
 from sonar_perception.perception.crops import check_inside, cut
 from sonar_perception.perception.detection import Detection
-from sonar_perception.perception.detector import DEFAULT_THRESHOLD, DETAILS
+from sonar_perception.perception.detector import DETAILS
 from sonar_perception.perception.model import Model
 from sonar_perception.perception.tracker import Tracker
 from sonar_perception.records import BACKGROUND, Box, Floats
-from sonar_perception.settings import PipelineSettings
+from sonar_perception.settings import DEFAULT_THRESHOLD, PipelineSettings
 
 MAX_REGIONS = 1000
 REGIONS = ("detect", "roi", "frame", "topic")
@@ -41,7 +41,7 @@ class Pipeline:
         regions: str | None = None,
         roi: str | Sequence[float] | None = None,
         tap: str | None = None,
-        threshold: float | None = None,
+        threshold: float = DEFAULT_THRESHOLD,
         detail: float = 1.0,
         track: bool | None = None,
     ) -> None:
@@ -49,7 +49,7 @@ class Pipeline:
         self.tap = self.model.tap_named(tap)
         self.roi = None if roi is None else parse_box(roi, "roi")
         self.regions = regions or ("roi" if self.roi else "detect")
-        self.threshold = DEFAULT_THRESHOLD if threshold is None else threshold
+        self.threshold = threshold
         self.detail = detail
         if self.regions not in REGIONS:
             raise SonarError(f"regions must be one of {', '.join(REGIONS)}, not {regions!r}")
@@ -77,6 +77,11 @@ class Pipeline:
             detail=settings.detail,
             track=settings.track,
         )
+
+    @property
+    def needs_fan(self) -> bool:
+        """Whether a plain image that may be polar has to be refused."""
+        return self.regions == "detect"
 
     def warm_up(self) -> None:
         """Build the sessions now, so that the first frame is quick and a bad graph fails early."""

@@ -48,6 +48,11 @@ class Tracker:
         """End every track. Ids are never used again."""
         self._tracks = []
 
+    def forget_classes(self, count: int) -> None:
+        """Keep the ids, and pool evidence afresh for a model with this many classes."""
+        for track in self._tracks:
+            track.evidence, track.weight = np.zeros(count, np.float32), 0
+
     def follow(
         self, frame: Frame, boxes: NDArray[Any], features: Floats, evidence: Floats
     ) -> list[Track]:

@@ -1,0 +1,1 @@
+"""What a running node keeps track of. None of it needs ROS."""

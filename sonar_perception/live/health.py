@@ -1,0 +1,116 @@
+"""Counts, timings and warnings about a stream, for diagnostics."""
+
+import threading
+import time
+from collections import Counter, deque
+from collections.abc import Sequence
+
+import numpy as np
+
+from sonar_perception.frames.frame import Frame
+from sonar_perception.frames.levels import TOO_SATURATED, Levels, measure_levels
+from sonar_perception.perception.detection import Detection
+from sonar_perception.perception.model import Model
+from sonar_perception.records import UNKNOWN
+
+COUNTS = ("received", "processed", "dropped", "refused", "lost")
+NOTICE_SECONDS = 5  # How long one event stays among the warnings.
+QUIET_SECONDS = 2
+LEVELS_SECONDS = 0.1
+DRIFT_LEVELS = 50  # About 16 dB.
+DRIFT_UNKNOWN, DRIFT_REGIONS = 0.6, 20
+
+
+class Health:
+    """Several threads write to it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._counts: Counter[str] = Counter(dict.fromkeys(COUNTS, 0))
+        self._notices: dict[str, tuple[float, str]] = {}
+        self._arrivals: deque[float] = deque(maxlen=30)
+        self._answers: deque[tuple[float, float]] = deque(maxlen=200)  # When, and the latency.
+        self._levels: deque[Levels] = deque(maxlen=10)
+        self._unknown: deque[bool] = deque(maxlen=3 * DRIFT_REGIONS)
+        self._levels_time = 0.0
+        self._stamp: int | None = None
+
+    def count(self, what: str, number: int = 1) -> None:
+        with self._lock:
+            self._counts[what] += number
+
+    def notice(self, kind: str, text: str) -> None:
+        """Warn for a few seconds. A newer notice of the same kind takes its place."""
+        with self._lock:
+            self._notices[kind] = (time.monotonic(), text)
+
+    def arrived(self, stamp: int, now: float) -> None:
+        if not stamp:
+            self.notice("stamps", "the frames' stamps are zero")
+        elif self._stamp is not None and stamp <= self._stamp:
+            how = "repeat" if stamp == self._stamp else "ran backwards, so tracks were reset"
+            self.notice("stamps", f"the frames' stamps {how}")
+        self._stamp = stamp
+        with self._lock:
+            self._counts["received"] += 1
+            self._arrivals.append(now)
+
+    def answered(self, frame: Frame, detections: Sequence[Detection], arrival: float) -> None:
+        now = time.monotonic()
+        with self._lock:
+            self._counts["processed"] += 1
+            self._answers.append((now, now - arrival))
+            self._unknown.extend(found.label == UNKNOWN for found in detections)
+            if now - self._levels_time > LEVELS_SECONDS:
+                self._levels_time = now
+                self._levels.append(measure_levels(frame.image))
+
+    def model_changed(self) -> None:
+        with self._lock:
+            self._unknown.clear()
+
+    def silence(self) -> float | None:
+        """Seconds since the last frame if they have stopped, infinite if none came; else None."""
+        with self._lock:
+            if not self._arrivals:
+                return float("inf")
+            period = float(np.median(np.diff(self._arrivals))) if len(self._arrivals) > 1 else 0
+            silence = time.monotonic() - self._arrivals[-1]
+        return silence if silence > max(QUIET_SECONDS, 3 * period) else None
+
+    def is_answering(self) -> bool:
+        with self._lock:
+            return bool(self._answers) and self._arrivals[-1] - self._answers[-1][0] < QUIET_SECONDS
+
+    def notices(self) -> dict[str, str]:
+        oldest = time.monotonic() - NOTICE_SECONDS
+        with self._lock:
+            return {kind: text for kind, (when, text) in self._notices.items() if when > oldest}
+
+    def picture_warnings(self, model: Model) -> dict[str, str]:
+        found = {}
+        with self._lock:
+            levels, unknown = list(self._levels), list(self._unknown)
+        if levels:
+            mean, saturated = np.mean(levels, axis=0)
+            taught = (model.head and model.head.card.mean) or model.encoder.card.mean
+            if saturated > TOO_SATURATED:
+                found["saturation"] = f"{saturated:.0%} of the picture is saturated: lower the gain"
+            elif taught and abs(mean - taught) > DRIFT_LEVELS:
+                found["drift"] = (
+                    f"drift: the frames' grey level is {mean:.0f}, and the model was taught "
+                    f"at {taught:.0f}: check the gain and the intensity setting"
+                )
+        if model.labels and len(unknown) >= DRIFT_REGIONS and np.mean(unknown) > DRIFT_UNKNOWN:
+            found["unknown"] = f"drift: {np.mean(unknown):.0%} of regions are unlike any class taught"
+        return found
+
+    def figures(self) -> dict[str, str]:
+        now = time.monotonic()
+        with self._lock:
+            figures = {name: str(count) for name, count in self._counts.items()}
+            recent = [answer for answer in self._answers if answer[0] > now - NOTICE_SECONDS]
+        span = recent[-1][0] - recent[0][0] if recent else 0
+        figures["rate_hz"] = f"{(len(recent) - 1) / span if span else 0:.1f}"
+        median, worst = 1000 * np.quantile([latency for _, latency in recent] or [0], [0.5, 0.99])
+        return figures | {"latency_ms": f"{median:.2f}", "latency_p99_ms": f"{worst:.2f}"}

@@ -1,0 +1,51 @@
+"""Starting and ending rclpy, and finding message classes."""
+
+import os
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from typing import Any
+
+import rclpy
+from rclpy.signals import SignalHandlerOptions
+from rclpy.qos import DurabilityPolicy, QoSProfile
+
+from sonar_perception.errors import SonarError
+from sonar_perception.files import shipped
+
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+PROFILE_VARIABLE = "FASTRTPS_DEFAULT_PROFILES_FILE"
+TRANSPORT_VARIABLES = {PROFILE_VARIABLE, "FASTDDS_DEFAULT_PROFILES_FILE", "FASTDDS_BUILTIN_TRANSPORTS"}
+
+
+@contextmanager
+def ros_running() -> Iterator[None]:
+    """Ctrl-C and SIGTERM raise KeyboardInterrupt, and rclpy stays usable until the block ends."""
+    signal.signal(signal.SIGINT, _interrupt)
+    signal.signal(signal.SIGTERM, _interrupt)
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        yield
+    finally:
+        rclpy.try_shutdown()
+
+
+def _interrupt(*_: object) -> None:
+    # A terminal and `ros2 launch` both send the signal, and the second must not break the clean-up.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    raise KeyboardInterrupt
+
+
+def use_large_frame_profile() -> None:
+    """For publishers of frames, unless the user has set up Fast DDS's transports already."""
+    if not TRANSPORT_VARIABLES & os.environ.keys():
+        os.environ[PROFILE_VARIABLE] = str(shipped("config") / "large_frames.xml")
+
+
+def message_class(msgtype: str) -> Any:  # noqa: ANN401
+    package, _, name = msgtype.split("/")
+    try:
+        return getattr(import_module(f"{package}.msg"), name)
+    except (ImportError, AttributeError) as error:
+        raise SonarError(f"{msgtype} is not installed: install the {package} package") from error

@@ -1,0 +1,60 @@
+"""The node's output topics."""
+
+import json
+
+from rclpy.node import Node
+from rclpy.qos_overriding_options import QoSOverridingOptions
+from sensor_msgs.msg import Image
+from vision_msgs.msg import Classification, Detection2DArray, VisionInfo
+from visualization_msgs.msg import MarkerArray
+
+from sonar_perception import settings
+from sonar_perception.frames import wire
+from sonar_perception.frames.messages import image_message
+from sonar_perception.live.engine import Answer, Engine
+from sonar_perception.outputs.messages import result_messages
+from sonar_perception.outputs.overlay import overlay
+from sonar_perception.ros.context import LATCHED
+from sonar_perception.ros.markers import markers_message
+
+TYPES = {
+    settings.FEATURES_TOPIC: (Image, 10),
+    settings.CLASSES_TOPIC: (Classification, 10),
+    settings.DETECTIONS_TOPIC: (Detection2DArray, 10),
+    settings.OVERLAY_TOPIC: (Image, 1),
+    settings.MARKERS_TOPIC: (MarkerArray, 1),
+}
+
+
+class Publishers:
+    def __init__(self, node: Node) -> None:
+        overrides = QoSOverridingOptions.with_default_policies()
+        self._node = node
+        self._topics = {
+            topic: node.create_publisher(kind, topic, depth, qos_overriding_options=overrides)
+            for topic, (kind, depth) in TYPES.items()
+        }
+        self._info = node.create_publisher(VisionInfo, settings.INFO_TOPIC, LATCHED)
+        self._version = 0
+
+    def publish(self, answer: Answer) -> None:
+        header, frame, detections, pipeline, _ = answer
+        for topic, message in result_messages(header, detections, pipeline):
+            self._topics[topic].publish(wire.serialise(message))
+        if (pictures := self._topics[settings.OVERLAY_TOPIC]).get_subscription_count():
+            pictures.publish(wire.serialise(image_message(overlay(frame.image, detections), header)))
+        if (markers := self._topics[settings.MARKERS_TOPIC]).get_subscription_count():
+            markers.publish(markers_message(frame, detections))
+
+    def describe(self, engine: Engine) -> None:
+        pipeline, model = engine.pipeline, engine.pipeline.model
+        facts = {"model": model.name, "hash": model.digest, "tap": pipeline.tap, "labels": model.labels}
+        facts |= {"regions": pipeline.regions, "threshold": pipeline.threshold}  # type: ignore[dict-item]
+        self._version += 1
+        info = VisionInfo(
+            method=json.dumps(facts, ensure_ascii=False),
+            database_location=engine.settings.model or model.name,
+            database_version=self._version,
+        )
+        info.header.stamp = self._node.get_clock().now().to_msg()
+        self._info.publish(info)
