@@ -29,7 +29,11 @@ setup(
         shared("models", "*.md"),
     ],
     install_requires=Path("requirements/runtime.txt").read_text().splitlines(),
-    extras_require={"train": ["torch>=2.13", "onnxscript"], "cluster": ["distributed"]},
+    extras_require={
+        "train": ["torch>=2.13", "onnxscript"],
+        "teacher": ["torch>=2.13", "onnxscript", "transformers"],
+        "cluster": ["distributed"],
+    },
     entry_points={"console_scripts": [f"sonar-perception = {NAME}.cli.app:main"]},
     zip_safe=False,
 )

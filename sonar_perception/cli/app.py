@@ -2,28 +2,42 @@
 
 import logging
 import sys
+from importlib import import_module
 
 from typer import Typer
 
-from sonar_perception.cli import train
 from sonar_perception.errors import SonarError
 from sonar_perception.progress import log
 
-app = Typer(
-    help="Features, classes and detections from imaging sonars.",
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
+COMMANDS = (
+    *("demo", "inspect", "dataset", "teach", "evaluate", "classify", "node", "play", "pack"),
+    *("bench", "download", "train", "transfer", "reproduce"),
 )
-app.command()(train.train)
-app.command("x")(train.train)
+
+
+def build_app() -> Typer:
+    from sonar_perception.cli import models
+
+    app = Typer(
+        help="Features, classes and detections from imaging sonars.",
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    for name in COMMANDS:
+        app.command()(getattr(import_module(f"sonar_perception.cli.{name}"), name))
+    app.add_typer(models.app, name="models")
+    return app
 
 
 def main() -> None:
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
+    arguments = sys.argv[1:]
+    if "--ros-args" in arguments:  # rclpy reads the rest from sys.argv.
+        arguments = arguments[: arguments.index("--ros-args")]
     try:
-        app(prog_name="sonar-perception")
+        build_app()(arguments, prog_name="sonar-perception")
     except (SonarError, OSError) as error:
         sys.exit(f"error: {error}")

@@ -14,11 +14,17 @@ from sonar_perception.settings import NodeSettings, PipelineSettings, SensorSett
 SourcePath = Annotated[
     Path, Argument(metavar="SOURCE", help="A bag, an .aris file, a video, or a folder of images.")
 ]
+SourcePaths = Annotated[
+    list[Path], Argument(metavar="SOURCE...", help="Bags, .aris files, videos or folders of images.")
+]
 DatasetPath = Annotated[Path, Argument(metavar="DATASET", help="A folder with a folder per class.")]
 Output = Annotated[Path, Option("--output", "-o", help="Where to write the result.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier output.")]
 Boxes = Annotated[
     str | None, Option(help="Labelled boxes: a topic of the bag, or COCO, VOC, YOLO or CSV files.")
+]
+Ignore = Annotated[
+    list[str] | None, Option(metavar="LABEL", help="Leave out the boxes of this class. Repeatable.")
 ]
 SplitName = Annotated[
     str | None, Option(help="groups (whole scenes; the default), ordered, shuffled or none.")

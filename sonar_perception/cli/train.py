@@ -5,8 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from sonar_perception.cli.options import Boxes, Output, SplitName, with_settings
-from sonar_perception.errors import SonarError
+from sonar_perception.cli.options import Boxes, Ignore, Output, SplitName, with_settings
 from sonar_perception.settings import SensorSettings
 
 
@@ -18,25 +17,22 @@ def train(
     network: Annotated[
         str | None, Option(help="Such as resnet20-96 or autoencoder-32; or compact, or detector.")
     ] = None,
-    start: Annotated[str | None, Option(help="The model to fine-tune, or none.")] = None,
+    start: Annotated[str | None, Option(help="The model to fine-tune.")] = None,
     width: Annotated[int | None, Option(help="Default: the paper's.")] = None,
-    recipe: Annotated[str | None, Option(help="short, or paper.")] = None,
+    recipe: Annotated[str | None, Option(help="short or paper; for the detector, detector-tuning or (from scratch) detector.")] = None,
     epochs: int | None = None,
     learning_rate: float | None = None,
     split: SplitName = None,
     boxes: Boxes = None,
+    ignore: Ignore = None,
     seed: int = 0,
     device: Annotated[str, Option(help="auto, cpu or cuda.")] = "auto",
     threads: Annotated[int | None, Option(min=1, help="Default: every core.")] = None,
 ) -> None:
     """Train a network. Run the same command again to resume after a kill."""
-    from importlib.util import find_spec
-
-    if not (find_spec("torch") and find_spec("onnxscript")):
-        raise SonarError('training needs torch: run  pip install ".[train]"  in the source folder')
     from sonar_perception.files import check_apart
     from sonar_perception.training.runs import Request, run_training
 
     check_apart(output, *data, boxes)
-    request = Request(network, start, width, recipe, epochs, learning_rate, split, seed, device)
+    request = Request(network, start, width, recipe, epochs, learning_rate, split, seed, device, ignore or ())
     print(run_training(request, data, output, sensor=sensor, boxes=boxes, threads=threads))

@@ -1,9 +1,11 @@
 """Labelled crops in memory."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from sonar_perception.frames import fingerprints
 from sonar_perception.records import Grey, LabelledBox
 
 
@@ -47,6 +49,13 @@ class LabelledFrame(NamedTuple):
     boxes: list[LabelledBox]
     scene: str = ""
     name: str = ""
+
+
+def scene_fingerprints(frames: Iterable[LabelledFrame]) -> tuple[str, ...]:
+    scenes = defaultdict(list)
+    for frame in frames:
+        scenes[frame.scene].append(fingerprints.fingerprint(frame.image))
+    return tuple(print_ for prints in scenes.values() for print_ in fingerprints.sample(prints))
 
 
 class Split(NamedTuple):

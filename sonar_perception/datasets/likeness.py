@@ -13,6 +13,7 @@ from sonar_perception.records import Floats, Grey, Indices
 # Correlations at which the groups best match the Watertank training scenes.
 SAME_SCENE = 0.6
 SAME_CROP = 0.85
+SIGNATURE_SIDE = 12
 BLOCK = 1024
 
 
@@ -26,7 +27,7 @@ def _shrink(image: Grey, side: int) -> Floats:
 
 
 def crop_signatures(crops: Sequence[Grey]) -> Floats:
-    return np.array([_unit(_shrink(crop, 12)) for crop in crops], np.float32).reshape(-1, 144)
+    return np.array([_unit(_shrink(crop, SIGNATURE_SIDE)) for crop in crops], np.float32).reshape(-1, SIGNATURE_SIDE**2)
 
 
 def frame_signature(image: Grey) -> Floats:

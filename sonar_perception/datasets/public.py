@@ -14,9 +14,13 @@ NKSID_CLASSES = ("big_propeller", "cylinder", "fishing_net", "small_propeller", 
 SEARCH_DEPTH = 5
 
 
+def data_root(given: Path | None) -> Path:
+    return given or cache_folder() / "data"
+
+
 def find_folder(root: Path | None, name: str) -> Path:
     """The folder of this name at or below `root`, which is the download cache by default."""
-    root = root or cache_folder() / "data"
+    root = data_root(root)
     if root.name == name and root.is_dir():
         return root
     for depth in range(SEARCH_DEPTH):
@@ -40,7 +44,7 @@ def open_dataset(folder: Path) -> Dataset:
     if turntable.is_turntable(folder):
         return turntable.load_turntable(folder)
     if folder.name == watertank.FRAMES:
-        return watertank.object_crops(watertank.load_frames(folder.parent, "train"))
+        return watertank.object_crops(watertank.with_backgrounds(watertank.load_frames(folder.parent, "train")))
     return read_dataset(folder)
 
 

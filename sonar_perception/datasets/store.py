@@ -7,6 +7,7 @@ moved takes the new label and keeps its source, stamp, box and group.
 import hashlib
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -52,6 +53,7 @@ class DatasetWriter:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self.manifest = Manifest(FORMAT)
+        self.counts: Counter[str] = Counter()
 
     def add(self, crop: Grey, label: str, record: CropRecord) -> None:
         content = encode_png(crop)
@@ -61,6 +63,7 @@ class DatasetWriter:
         folder.mkdir(exist_ok=True)
         (folder / name).write_bytes(content)
         self.manifest.crops[name] = record
+        self.counts[label] += 1
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from sonar_perception.datasets.background import background_box
-from sonar_perception.datasets.dataset import Dataset, Example, LabelledFrame, Split
+from sonar_perception.datasets.dataset import Dataset, Example, LabelledFrame, Split, scene_fingerprints
 from sonar_perception.datasets.turntable import LICENCE
 from sonar_perception.errors import SonarError
 from sonar_perception.frames.decoder import Decoder, read_crop
@@ -46,7 +46,19 @@ def object_crops(frames: list[LabelledFrame]) -> Dataset:
         for box, label in frame.boxes
         if label != WALL
     )
-    return Dataset(f"{NAME} boxes", examples, LICENCE)
+    return Dataset(f"{NAME} boxes", examples, LICENCE, scene_fingerprints(frames))
+
+
+def with_backgrounds(frames: list[LabelledFrame]) -> list[LabelledFrame]:
+    """Each frame gains a background box that is the size of one of its objects."""
+    random, extended = np.random.default_rng(0), []
+    for frame in frames:
+        taken = [box for box, _ in frame.boxes]
+        sizes = [(int(box.width), int(box.height)) for box, label in frame.boxes if label != WALL]
+        patches = [background_box(frame.image, taken, size, random) for size in sizes[:1]]
+        added = [LabelledBox(patch, BACKGROUND) for patch in patches if patch]
+        extended.append(frame._replace(boxes=frame.boxes + added))
+    return extended
 
 
 def scene_split(root: Path) -> Split:

@@ -13,6 +13,7 @@ from sonar_perception.perception.archive import SUFFIX
 from sonar_perception.perception.card import EncoderCard, Provenance
 from sonar_perception.perception.detector import Detector
 from sonar_perception.perception.encoder import Encoder
+from sonar_perception.perception.graphs import serialise_nodes
 from sonar_perception.perception.model import Model
 from sonar_perception.perception.runtime import Runtime
 
@@ -39,6 +40,11 @@ def load_model(
     return Model.read(path, runtime)
 
 
+def portable_name(name: str) -> str:
+    """A name that means the same model in a process with another working folder."""
+    return name if name == PIXELS or name in shipped_models() else str(Path(name).expanduser().resolve())
+
+
 @lru_cache(maxsize=2)
 def default_detector(runtime: Runtime) -> Detector:
     """The detector for models that bring none of their own."""
@@ -50,13 +56,8 @@ def default_detector(runtime: Runtime) -> Detector:
 
 def pixel_model(size: int, runtime: Runtime) -> Model:
     """The baseline: a crop's grey levels are its features."""
-    crops, pixels = (
-        helper.make_tensor_value_info(name, TensorProto.FLOAT, ["n", 1, size, size])
-        for name in ("crops", PIXELS)
-    )
-    identity = helper.make_node("Identity", [crops.name], [pixels.name])
-    graph = helper.make_graph([identity], PIXELS, [crops], [pixels])
-    stored = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)], ir_version=8)
+    crops = helper.make_tensor_value_info("crops", TensorProto.FLOAT, ["n", 1, size, size])
+    graph = serialise_nodes([helper.make_node("Identity", ["crops"], [PIXELS])], [crops], PIXELS, {})
     card = EncoderCard(
         architecture=PIXELS,
         size=size,
@@ -64,4 +65,4 @@ def pixel_model(size: int, runtime: Runtime) -> Model:
         provenance=Provenance(data="none"),
         normalisation="none",
     )
-    return Model(PIXELS, Encoder(card, stored.SerializeToString(), runtime))
+    return Model(PIXELS, Encoder(card, graph, runtime))

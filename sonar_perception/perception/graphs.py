@@ -141,6 +141,17 @@ class Graph:
         return content
 
 
+def serialise_nodes(
+    nodes: list[onnx.NodeProto], inputs: list[onnx.ValueInfoProto], output: str, weights: Weights
+) -> bytes:
+    """A small graph that is written by hand."""
+    tensors = [numpy_helper.from_array(value, name) for name, value in weights.items()]
+    graph = helper.make_graph(nodes, "sonar", inputs, [onnx.ValueInfoProto(name=output)], tensors)
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)], ir_version=8)
+    content: bytes = model.SerializeToString()
+    return content
+
+
 def read_graph(stored: bytes, outputs: Iterable[str] | None = None) -> Graph:
     """Open a stored graph with float weights, cut at `outputs` if they are given."""
     graph = Graph(onnx.load_model_from_string(stored))

@@ -12,16 +12,19 @@ from sonar_perception.perception.graphs import Graph, to_int8
 
 Ranges = Mapping[str, tuple[float, float]]
 
+CLAMPS = ("Relu", "Clip")  # An integer kernel does these as it rounds.
+
 
 def quantise(graph: Graph, ranges: Ranges) -> None:
-    """Round each tensor that has a range, and the weights of the convolutions that read one.
+    """Round each tensor that has a range, and the weights of the convolutions between two.
 
     ONNX Runtime then fuses each such layer into an integer kernel.
     """
     scales: dict[str, np.float32] = {}
     nodes: list[NodeProto] = []
-    for node in _without_pads(graph):
-        if node.op_type == "Conv" and node.input[0] in scales:
+    rounded = {*ranges, *(n.input[0] for n in graph.nodes if n.op_type in CLAMPS and n.output[0] in ranges)}
+    for node in without_pads(graph):
+        if node.op_type == "Conv" and node.input[0] in scales and node.output[0] in rounded:
             values, weight_scale = to_int8(graph.weights.pop(node.input[1]))
             nodes.append(graph.dequantiser(node.input[1], values, weight_scale))
             if len(node.input) > 2:
@@ -45,7 +48,7 @@ def quantise(graph: Graph, ranges: Ranges) -> None:
     graph.cut(graph.outputs)
 
 
-def _without_pads(graph: Graph) -> list[NodeProto]:
+def without_pads(graph: Graph) -> list[NodeProto]:
     """Move zero padding into the convolution after it, which would otherwise stay in floats."""
     pads = {node.output[0]: node for node in graph.nodes if node.op_type == "Pad"}
     for node in graph.nodes:

@@ -107,21 +107,10 @@ class Model:
         rows = zip(evidence.argmax(axis=1), probabilities.max(axis=1).tolist(), known, strict=True)
         return probabilities, [Prediction(labels[n] if ok else UNKNOWN, p) for n, p, ok in rows]
 
-    def teach(
-        self,
-        crops: Iterable[ArrayLike],
-        labels: Iterable[str],
-        tap: str | None = None,
-        origin: Provenance | None = None,
-    ) -> "Model":
+    def teach(self, crops: Iterable[ArrayLike], labels: Iterable[str], tap: str | None = None) -> "Model":
         """A model with a new head, fitted to these examples alone and with exactly their labels."""
-        greys, names = teaching.checked_examples(crops, labels)
-        tap = self.tap_named(tap)
-        origin = origin or Provenance(data=f"{len(names)} examples")
-        card = teaching.head_card(self.encoder, tap, sorted(set(names)), origin)
-        card = msgspec.structs.replace(card, mean=float(np.mean([crop.mean() for crop in greys])))
-        head = teaching.fit_head(card, teaching.example_rows(self.encoder, greys, tap), names)
-        return replace(self, name=self._taught_name, head=head)
+        lesson = teaching.prepare_lesson(self.encoder, crops, labels, self.tap_named(tap), None)
+        return replace(self, name=self._taught_name, head=teaching.fit_head(*lesson))
 
     def extend(self, crops: Iterable[ArrayLike], labels: Iterable[str]) -> "Model":
         """A model that has also learned these examples, and keeps the classes that it had."""

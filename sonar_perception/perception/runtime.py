@@ -2,15 +2,34 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
+import numpy as np
 import onnxruntime
+from onnx import TensorProto, helper
 
 from sonar_perception.errors import SonarError
-from sonar_perception.perception.graphs import read_graph
+from sonar_perception.perception.graphs import read_graph, serialise_nodes
 from sonar_perception.perception.int8 import Ranges, quantise
 
 GPU_PROVIDER = "CUDAExecutionProvider"
 MAX_THREADS = 256
+
+
+@cache
+def _int8_saturates() -> bool:
+    """On x86 without VNNI, the quick kernels add pairs of products in 16 bits."""
+    levels, weights = np.full((4, 64), 255, np.uint8), np.full((64, 16), 127, np.int8)
+    graph = serialise_nodes(
+        [helper.make_node("MatMulInteger", ["levels", "weights"], ["sums"])],
+        [helper.make_tensor_value_info("levels", TensorProto.UINT8, levels.shape)],
+        "sums",
+        {"weights": weights},
+    )
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    return bool((session.run(None, {"levels": levels})[0] != 64 * 255 * 127).any())
 
 
 @dataclass(frozen=True)
@@ -48,8 +67,8 @@ class Runtime:
         options.log_severity_level = 4
         # Spinning workers would hold a core between frames.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        # Without VNNI the default int8 kernels saturate, and features would differ by machine.
-        options.add_session_config_entry("session.x64quantprecision", "1")
+        if _int8_saturates():  # These kernels are slower, but features must not differ by machine.
+            options.add_session_config_entry("session.x64quantprecision", "1")
         providers = [GPU_PROVIDER] * (self.device == "cuda") + ["CPUExecutionProvider"]
         session = onnxruntime.InferenceSession(graph, options, providers=providers)
         if providers[0] not in session.get_providers():

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cache
+from typing import NamedTuple
 
 import cv2
+import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -89,6 +91,22 @@ def head_card(encoder: Encoder, tap: str, labels: Iterable[str], origin: Provena
         sharpness=SHARPNESS,
         unknown_below=UNKNOWN_BELOW,
     )
+
+
+class Lesson(NamedTuple):
+    card: HeadCard
+    rows: Floats
+    labels: list[str]
+
+
+def prepare_lesson(
+    encoder: Encoder, crops: Iterable[ArrayLike], labels: Iterable[str], tap: str, origin: Provenance | None
+) -> Lesson:
+    """All that `fit_head` needs."""
+    greys, names = checked_examples(crops, labels)
+    card = head_card(encoder, tap, sorted(set(names)), origin or Provenance(data=f"{len(names)} examples"))
+    card = msgspec.structs.replace(card, mean=float(np.mean([crop.mean() for crop in greys])))
+    return Lesson(card, example_rows(encoder, greys, tap), names)
 
 
 def fit_head(card: HeadCard, rows: Floats, labels: Sequence[str]) -> Head:

@@ -17,7 +17,7 @@ from sonar_perception.frames.frame import SECOND
 from sonar_perception.outputs.messages import boxes_message
 from sonar_perception.progress import report
 from sonar_perception.ros.context import message_class
-from sonar_perception.settings import DETECTIONS_TOPIC, REGIONS_TOPIC
+from sonar_perception.settings import DETECTIONS_TOPIC, REGIONS_TOPIC, SensorSettings
 from sonar_perception.sources.replay import Replayed
 
 NODE_SECONDS, ANSWER_SECONDS = 30, 3
@@ -32,8 +32,8 @@ class Exchange(NamedTuple):
 
 
 class Player:
-    def __init__(self, node: Node, topic: str, *, clock: bool = False) -> None:
-        self.node, self._topic = node, topic
+    def __init__(self, node: Node, sensor: SensorSettings, *, clock: bool = False) -> None:
+        self.node, self.sensor, self._topic = node, sensor, sensor.live_topic
         self._executor = SingleThreadedExecutor()
         self._executor.add_node(node)
         self._frames: Publisher | None = None

@@ -24,7 +24,7 @@ from sonar_perception.sources.video import VIDEO_SUFFIXES, Video
 REASONS_SHOWN = 5
 
 
-def find_source(location: str | PathLike[str], settings: SensorSettings) -> Source:
+def find_source(location: str | PathLike[str], settings: SensorSettings, *, any_topic: bool = False) -> Source:
     path = Path(location).expanduser()
     if path.name == "metadata.yaml":
         path = path.parent
@@ -34,7 +34,7 @@ def find_source(location: str | PathLike[str], settings: SensorSettings) -> Sour
             return ImageFiles(path, files)
         raise SonarError(f"{path} does not exist")
     if storage_files(path):
-        return Bag(path, settings.with_preset(), settings.image_topic)
+        return Bag(path, settings.with_preset(), None if any_topic else settings.image_topic)
     suffix = path.suffix.lower()
     if path.is_dir():
         if files := image_files(path):
@@ -100,8 +100,11 @@ class Recording:
 
 
 def open_source(
-    location: str | PathLike[str], settings: SensorSettings | None = None, *, need_fan: bool = False
+    location: str | PathLike[str], settings: SensorSettings | None = None, *, need_fan: bool = False, any_topic: bool = False
 ) -> Recording:
-    """Open a bag, an `.aris` file, a video, a folder of images or a pattern of image files."""
+    """Open a bag, an `.aris` file, a video, a folder of images or a pattern of image files.
+
+    With `any_topic`, a bag's only image topic serves whatever `image_topic` says.
+    """
     settings = settings or SensorSettings()
-    return Recording(find_source(location, settings), Decoder(settings, need_fan=need_fan))
+    return Recording(find_source(location, settings, any_topic=any_topic), Decoder(settings, need_fan=need_fan))

@@ -21,6 +21,7 @@ from sonar_perception.perception.encoder import LOGITS, Encoder
 from sonar_perception.perception.runtime import Runtime
 from sonar_perception.records import Floats, Indices
 from sonar_perception.training.augmentation import shift_and_flip
+from sonar_perception.training.calibration import encoder_ranges
 from sonar_perception.training.export import count_flops, export_graph, import_weights
 from sonar_perception.training.loop import checkpoint_for, choose_device, fit
 from sonar_perception.training.recipes import Recipe
@@ -114,6 +115,7 @@ def train_model(
         labels=tuple(classes),
         parameters=sum(parameter.numel() for parameter in network.parameters()),
         flops=count_flops(network, example[:1]),
+        int8_ranges=encoder_ranges(graph, training.architecture, training.size, split.train.crops),
     )
     if classes and split.test:
         logits = Encoder(encoder, graph, Runtime()).run(split.test.crops, [LOGITS])[LOGITS]

@@ -19,6 +19,7 @@ from sonar_perception.perception.crops import resize
 from sonar_perception.progress import report
 from sonar_perception.records import Indices
 from sonar_perception.training import teacher
+from sonar_perception.training.calibration import SAMPLES, encoder_ranges
 from sonar_perception.training.export import count_flops, export_graph
 from sonar_perception.training.loop import checkpoint_for, choose_device, fit
 from sonar_perception.training.recipes import Recipe
@@ -103,6 +104,8 @@ def export_compact(
 ) -> tuple[EncoderCard, bytes]:
     example = torch.zeros(2, 1, compact.SIZE, compact.SIZE)
     taps = {name: tuple(tap.shape[1:]) for name, tap in network(example).items()}
+    graph = export_graph(network, {"crops": example}, list(taps))
+    views, random = Views(data.examples), np.random.default_rng(seed)
     card = EncoderCard(
         architecture="compact",
         size=compact.SIZE,
@@ -117,5 +120,6 @@ def export_compact(
         normalisation="standardise each crop",
         parameters=sum(parameter.numel() for parameter in network.parameters()),
         flops=count_flops(network, example[:1]),
+        int8_ranges=encoder_ranges(graph, "compact", compact.SIZE, [views.draw(random)[0] for _ in range(SAMPLES)]),
     )
-    return card, export_graph(network, {"crops": example}, list(taps))
+    return card, graph

@@ -1,0 +1,47 @@
+"""What a data set holds, and how much of its test part the training part gives away."""
+
+from collections import Counter
+
+import numpy as np
+
+from sonar_perception.datasets import likeness
+from sonar_perception.datasets.dataset import Dataset, Split
+from sonar_perception.datasets.splits import scenes_of, shuffled_split
+from sonar_perception.outputs.overlay import contact_sheet
+from sonar_perception.records import Grey
+from sonar_perception.reports.tables import Cell, Table
+
+SHEET_COLUMNS, SHEET_CELL = 12, 72
+
+
+def leak(split: Split) -> float:
+    """The share of test crops that have a near-identical one in training."""
+    test, train = (likeness.crop_signatures(part.crops) for part in (split.test, split.train))
+    return len(likeness.has_twin(test, train)) / max(1, len(test))
+
+
+def counts_table(split: Split) -> Table:
+    whole = Dataset(split.train.name, split.train.examples + split.test.examples)
+    scenes = Counter(label for label, _ in set(zip(whole.labels, scenes_of(whole), strict=True)))
+    train, test = Counter(split.train.labels), Counter(split.test.labels)
+    rows: list[list[Cell]] = [[c, train[c] + test[c], scenes[c], train[c], test[c]] for c in sorted(whole.classes)]
+    note = f"Test part: {split.method}."
+    if split.test:
+        note += (
+            f"\nLeak: {leak(split):.1%} of its crops have a near-identical twin in training "
+            f"(a random split would leak {leak(shuffled_split(whole)):.1%})."
+        )
+    return Table("counts", f"{whole.name}: {len(whole)} crops", ["class", "crops", "groups", "train", "test"], rows, note)
+
+
+def evenly(crops: list[Grey], count: int = SHEET_COLUMNS) -> list[Grey]:
+    return [crops[i] for i in np.unique(np.linspace(0, len(crops) - 1, count).astype(int))]
+
+
+def class_sheet(data: Dataset) -> Grey:
+    """A row of samples for each class."""
+    crops: dict[str, list[Grey]] = {label: [] for label in sorted(data.classes)}
+    for example in data.examples:
+        crops[example.label].append(example.crop)
+    rows = [(f"{label} ({len(members)})", evenly(members)) for label, members in crops.items()]
+    return contact_sheet(rows, SHEET_CELL, SHEET_CELL)

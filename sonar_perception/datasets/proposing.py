@@ -1,0 +1,102 @@
+"""Data sets from recordings without labels: detect, drop near-duplicates, and sort into folders."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.cluster.hierarchy import fcluster, linkage
+
+from sonar_perception.datasets import likeness
+from sonar_perception.datasets.building import Cutter
+from sonar_perception.errors import SonarError
+from sonar_perception.perception.crops import cut
+from sonar_perception.perception.head import prepare
+from sonar_perception.perception.pipeline import Pipeline
+from sonar_perception.progress import report
+from sonar_perception.records import Box, Floats, LabelledBox
+from sonar_perception.sources.opening import Recording
+
+MAX_CANDIDATES = 10_000
+MAX_CLUSTERS = 60
+DUPLICATE = 0.95  # Stricter than what a split keeps together: small changes still teach something.
+
+
+class Candidate(NamedTuple):
+    source: int
+    frame: int
+    box: Box
+    features: Floats
+    label: str
+    margin: float  # Between the two likeliest classes.
+
+
+def find_candidates(recordings: Sequence[Recording], pipeline: Pipeline, *, unsure: bool) -> list[Candidate]:
+    """Every proposal that is not a near-copy of an earlier one, thinned if there are too many."""
+    found: list[Candidate] = []
+    signatures = np.zeros((MAX_CANDIDATES, likeness.SIGNATURE_SIDE**2), np.float32)
+    distinct, step = 0, 1
+    for source, recording in enumerate(recordings):
+        for number, frame in recording.numbered():
+            # Not `process`: what the head takes for background may be the user's object.
+            boxes, _, features, evidence = pipeline.observe(frame)
+            probabilities, answers = pipeline.model.judge(evidence)
+            ranked = np.sort(np.pad(probabilities, ((0, 0), (2, 0))))
+            for row, box in enumerate(boxes):
+                [signature] = likeness.crop_signatures([cut(frame.image, box)])
+                if (signatures[: len(found)] @ signature).max(initial=0) > DUPLICATE:
+                    continue
+                distinct += 1
+                if distinct % step and not unsure:
+                    continue
+                signatures[len(found)] = signature
+                margin = float(ranked[row, -1] - ranked[row, -2])
+                found.append(Candidate(source, number, box, prepare(features[row : row + 1])[0], answers[row].label, margin))
+                if len(found) == MAX_CANDIDATES:
+                    kept = _keep(found, MAX_CANDIDATES // 2, unsure=unsure)
+                    found, signatures[: len(kept)], step = [found[i] for i in kept], signatures[kept], 2 * step
+    if not found:
+        raise SonarError("the detector found nothing: try a lower --threshold, or a higher --detail")
+    return found
+
+
+def _keep(candidates: Sequence[Candidate], limit: int, *, unsure: bool) -> list[int]:
+    if unsure:
+        return sorted(np.argsort([candidate.margin for candidate in candidates])[:limit].tolist())
+    evenly: list[int] = np.linspace(0, len(candidates) - 1, min(limit, len(candidates))).astype(int).tolist()
+    return evenly
+
+
+def cluster_names(candidates: Sequence[Candidate], count: int | None) -> list[str]:
+    """The largest cluster is the first. Merging folders is quick, so there are many."""
+    count = count or min(MAX_CLUSTERS, round(1.5 * len(candidates) ** 0.5))
+    numbers = np.zeros(1, int)
+    if len(candidates) > 1:
+        rows = np.array([candidate.features for candidate in candidates])
+        distances = np.sqrt((2 - 2 * rows @ rows.T).clip(0))[np.triu_indices(len(rows), 1)]
+        numbers = fcluster(linkage(distances, "ward"), count, "maxclust")
+    ranks = np.argsort(np.argsort(-np.bincount(numbers), kind="stable"))
+    return [f"cluster-{ranks[number] + 1:02d}" for number in numbers]
+
+
+def cut_proposals(
+    cutter: Cutter,
+    recordings: Sequence[Recording],
+    pipeline: Pipeline,
+    *,
+    unsure: bool,
+    limit: int,
+    clusters: int | None,
+) -> None:
+    """With `unsure`, the crops that the model is least sure of, each under its guess."""
+    candidates = find_candidates(recordings, pipeline, unsure=unsure)
+    report(f"{len(candidates)} distinct crops found")
+    candidates = [candidates[index] for index in _keep(candidates, limit, unsure=unsure)]
+    names = [f"maybe-{c.label}" for c in candidates] if unsure else cluster_names(candidates, clusters)
+    wanted = defaultdict(list)
+    for candidate, name in zip(candidates, names, strict=True):
+        wanted[candidate.source, candidate.frame].append(LabelledBox(candidate.box, name))
+    # A second reading costs less than holding every frame that might be wanted.
+    for source, recording in enumerate(recordings):
+        for number, frame in recording.decoded():
+            cutter.add(recording.source.path, frame, wanted.get((source, number), []))
