@@ -27,6 +27,7 @@ setup(
         shared("config/sensors", "*.yaml"),
         shared("models", "*.sonar"),
         shared("models", "*.md"),
+        shared("models", "*.json"),
     ],
     install_requires=Path("requirements/runtime.txt").read_text().splitlines(),
     extras_require={

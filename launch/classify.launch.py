@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
+from launch import LaunchContext, LaunchDescription
 from sonar_perception.files import shipped
 from sonar_perception.settings import EVERY_SETTING, describe
 
@@ -21,13 +21,26 @@ ARGUMENTS = {
 
 def nodes(context: LaunchContext) -> list[Node]:
     given = {name: value for name in ARGUMENTS if (value := context.launch_configurations[name])}
-    sim_time, rviz = (given.get(name, "").lower() in ("true", "1") for name in ("use_sim_time", "rviz"))
+    sim_time, rviz = (
+        given.get(name, "").lower() in ("true", "1") for name in ("use_sim_time", "rviz")
+    )
     # Values stay text, for the node to parse and check as it does everywhere else.
-    values = {s.name: ParameterValue(given[s.name], value_type=str) for s in EVERY_SETTING if s.name in given}
-    files = [Path(given["params_file"]).expanduser().resolve(strict=True)] if "params_file" in given else []
+    values = {
+        s.name: ParameterValue(given[s.name], value_type=str)
+        for s in EVERY_SETTING
+        if s.name in given
+    }
+    files = (
+        [Path(given["params_file"]).expanduser().resolve(strict=True)]
+        if "params_file" in given
+        else []
+    )
     shared = {
         "namespace": given.get("namespace"),
-        "parameters": [*files, values | ({"use_sim_time": sim_time} if "use_sim_time" in given else {})],
+        "parameters": [
+            *files,
+            values | ({"use_sim_time": sim_time} if "use_sim_time" in given else {}),
+        ],
         "output": "screen",
     }
     ours = {"package": "sonar_perception", "executable": "sonar-perception", **shared}
@@ -36,10 +49,15 @@ def nodes(context: LaunchContext) -> list[Node]:
         actions.append(Node(arguments=["play", given["bag"], *["--clock"] * sim_time], **ours))
     if rviz:
         layout = str(shipped("config") / "sonar.rviz")
-        actions.append(Node(package="rviz2", executable="rviz2", arguments=["-d", layout], **shared))
+        actions.append(
+            Node(package="rviz2", executable="rviz2", arguments=["-d", layout], **shared)
+        )
     return actions
 
 
 def generate_launch_description() -> LaunchDescription:
-    declared = [DeclareLaunchArgument(name, default_value="", description=text) for name, text in ARGUMENTS.items()]
+    declared = [
+        DeclareLaunchArgument(name, default_value="", description=text)
+        for name, text in ARGUMENTS.items()
+    ]
     return LaunchDescription([*declared, OpaqueFunction(function=nodes)])

@@ -15,7 +15,11 @@ from sonar_perception.files import shipped
 DEFAULT_IMAGE_TOPIC = "sonar/image"
 REGIONS_TOPIC, TEACH_TOPIC, INFO_TOPIC = "sonar/regions", "sonar/teach", "sonar/info"
 FEATURES_TOPIC, CLASSES_TOPIC = "sonar/features", "sonar/classes"
-DETECTIONS_TOPIC, OVERLAY_TOPIC, MARKERS_TOPIC = "sonar/detections", "sonar/overlay", "sonar/markers"
+DETECTIONS_TOPIC, OVERLAY_TOPIC, MARKERS_TOPIC = (
+    "sonar/detections",
+    "sonar/overlay",
+    "sonar/markers",
+)
 DEFAULT_THRESHOLD = 0.35
 
 
@@ -65,7 +69,9 @@ class SensorSettings:
 
         path = presets().get(self.sensor.lower(), Path(self.sensor).expanduser())
         if not path.is_file():
-            raise SonarError(f"no sensor preset {self.sensor!r}; choose from {', '.join(presets())}")
+            raise SonarError(
+                f"no sensor preset {self.sensor!r}; choose from {', '.join(presets())}"
+            )
         with blamed_on(f"the preset {path}"):
             preset = parse(SensorSettings, yaml.safe_load(path.read_bytes()) or {})
         return replace(preset, **{k: v for k, v in vars(self).items() if v is not None})

@@ -37,7 +37,9 @@ def number(text: object, what: str) -> float:
     """A number with a decimal point or comma."""
     cell = str(text).strip()
     if re.fullmatch(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}", cell):
-        raise SonarError(f"{what} {cell!r} may hold thousands or decimals: write it without a comma")
+        raise SonarError(
+            f"{what} {cell!r} may hold thousands or decimals: write it without a comma"
+        )
     try:
         value = float(cell.replace(",", "."))
     except ValueError:

@@ -85,7 +85,9 @@ def main() -> None:
     if os.environ.get("ROS_DISTRO") and find_spec("rclpy"):
         if missing := [name for name in LAYOUTS if not find_spec(name)]:
             names = (f"ros-{os.environ['ROS_DISTRO']}-{n.replace('_', '-')}" for n in missing)
-            sys.exit(f"Your ROS install lacks message packages:  sudo apt install {' '.join(names)}")
+            sys.exit(
+                f"Your ROS install lacks message packages:  sudo apt install {' '.join(names)}"
+            )
         return
     if not wheels_exist():
         print(

@@ -5,7 +5,14 @@ from typing import Annotated
 
 from typer import Option
 
-from sonar_perception.cli.options import Boxes, Jobs, Overwrite, Scheduler, SourcePaths, with_settings
+from sonar_perception.cli.options import (
+    Boxes,
+    Jobs,
+    Overwrite,
+    Scheduler,
+    SourcePaths,
+    with_settings,
+)
 from sonar_perception.settings import PipelineSettings, SensorSettings
 
 
@@ -23,7 +30,9 @@ def classify(
             "Default: CSV on stdout. With several sources, a folder.",
         ),
     ] = None,
-    suffix: Annotated[str, Option("--format", help="With several sources: csv, npz, mp4 or mcap.")] = "csv",
+    suffix: Annotated[
+        str, Option("--format", help="With several sources: csv, npz, mp4 or mcap.")
+    ] = "csv",
     boxes: Boxes = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -38,5 +47,7 @@ def classify(
     if len(sources) == 1 and not scheduler:
         report(classify_source(job))
         return
-    for _, summary in Workers(jobs, scheduler).run(classify_source, jobs_for_many(job, sources, suffix)):
+    for _, summary in Workers(jobs, scheduler).run(
+        classify_source, jobs_for_many(job, sources, suffix)
+    ):
         report(summary)

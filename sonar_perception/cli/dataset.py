@@ -14,18 +14,31 @@ from sonar_perception.settings import PipelineSettings, SensorSettings
 def dataset(
     sources: Annotated[
         list[Path],
-        Argument(metavar="SOURCE...", help="Recordings; a YAML or CSV list of them; or: check DATASET."),
+        Argument(
+            metavar="SOURCE...", help="Recordings; a YAML or CSV list of them; or: check DATASET."
+        ),
     ],
     settings: PipelineSettings,
     sensor: SensorSettings,
-    output: Annotated[Path | None, Option("--output", "-o", help="The new folder; for check, the contact sheet.")] = None,
-    label: Annotated[str | None, Option(help="The one class that every frame, or --roi, shows.")] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="The new folder; for check, the contact sheet.")
+    ] = None,
+    label: Annotated[
+        str | None, Option(help="The one class that every frame, or --roi, shows.")
+    ] = None,
     boxes: Boxes = None,
     ignore: Ignore = None,
-    backgrounds: Annotated[int, Option(min=0, max=100, help="Empty patches from each labelled frame.")] = 1,
+    backgrounds: Annotated[
+        int, Option(min=0, max=100, help="Empty patches from each labelled frame.")
+    ] = 1,
     clusters: Annotated[int | None, Option(min=1, help="Without labels: how many folders.")] = None,
     limit: Annotated[
-        int | None, Option(min=1, max=5000, help="Without labels: the most crops. Default: 2000, or 200 with --model.")
+        int | None,
+        Option(
+            min=1,
+            max=5000,
+            help="Without labels: the most crops. Default: 2000, or 200 with --model.",
+        ),
     ] = None,
     split: SplitName = None,
     overwrite: Overwrite = False,

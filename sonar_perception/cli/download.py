@@ -9,7 +9,9 @@ from sonar_perception.errors import SonarError
 
 
 def download(
-    names: Annotated[list[str] | None, Argument(help="marine-debris, nksid. Default: both.")] = None,
+    names: Annotated[
+        list[str] | None, Argument(help="marine-debris, nksid. Default: both.")
+    ] = None,
     data: PublicData = None,
     url: Annotated[str | None, Option(help="Fetch one set's zip file from this mirror.")] = None,
 ) -> None:

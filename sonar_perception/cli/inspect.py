@@ -13,7 +13,9 @@ from sonar_perception.settings import SensorSettings
 def inspect(
     source: SourcePath,
     sensor: SensorSettings,
-    output: Annotated[Path | None, Option("--output", "-o", help="Default: NAME-sheet.png here.")] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="Default: NAME-sheet.png here.")
+    ] = None,
 ) -> None:
     """Show a recording's topics, rate, gaps and layout, and save a contact sheet."""
     from sonar_perception.errors import SonarError

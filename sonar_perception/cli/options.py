@@ -9,13 +9,20 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from sonar_perception.settings import NodeSettings, PipelineSettings, SensorSettings, describe, parse
+from sonar_perception.settings import (
+    NodeSettings,
+    PipelineSettings,
+    SensorSettings,
+    describe,
+    parse,
+)
 
 SourcePath = Annotated[
     Path, Argument(metavar="SOURCE", help="A bag, an .aris file, a video, or a folder of images.")
 ]
 SourcePaths = Annotated[
-    list[Path], Argument(metavar="SOURCE...", help="Bags, .aris files, videos or folders of images.")
+    list[Path],
+    Argument(metavar="SOURCE...", help="Bags, .aris files, videos or folders of images."),
 ]
 DatasetPath = Annotated[Path, Argument(metavar="DATASET", help="A folder with a folder per class.")]
 Output = Annotated[Path, Option("--output", "-o", help="Where to write the result.")]

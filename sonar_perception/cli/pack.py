@@ -20,6 +20,8 @@ def pack(
 
     check_apart(output, source, boxes)
     recording = open_source(source, sensor, any_topic=True)
-    labels = find_annotations(recording.source, boxes) if has_boxes(recording.source, boxes) else None
+    labels = (
+        find_annotations(recording.source, boxes) if has_boxes(recording.source, boxes) else None
+    )
     count = bags.pack(recording, labels, output, sensor.live_topic, overwrite=overwrite)
     print(f"wrote {count} frames to {output}")

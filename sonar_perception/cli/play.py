@@ -12,13 +12,19 @@ from sonar_perception.settings import SensorSettings
 def play(
     source: SourcePath,
     sensor: SensorSettings,
-    rate: Annotated[float | None, Option(min=1e-3, help="Frames a second. Default: as recorded.")] = None,
+    rate: Annotated[
+        float | None, Option(min=1e-3, help="Frames a second. Default: as recorded.")
+    ] = None,
     speed: Annotated[float, Option(min=1e-3, help="A factor on the recorded rate.")] = 1.0,
-    lockstep: Annotated[bool, Option("--lockstep", help="Wait for the node's answer to each frame.")] = False,
+    lockstep: Annotated[
+        bool, Option("--lockstep", help="Wait for the node's answer to each frame.")
+    ] = False,
     clock: Annotated[bool, Option("--clock", help="Publish /clock.")] = False,
     boxes: Boxes = None,
 ) -> None:
     """Publish a recording on the node's image topic, and its boxes on sonar/regions."""
     from sonar_perception.ros.playing import play_source
 
-    print(play_source(source, sensor, boxes, rate=rate, speed=speed, lockstep=lockstep, clock=clock))
+    print(
+        play_source(source, sensor, boxes, rate=rate, speed=speed, lockstep=lockstep, clock=clock)
+    )

@@ -10,7 +10,9 @@ from sonar_perception.cli.options import DatasetPath, Output
 def teach(
     data: DatasetPath,
     output: Output,
-    model: Annotated[str | None, Option(help="The model whose encoder and detector to keep.")] = None,
+    model: Annotated[
+        str | None, Option(help="The model whose encoder and detector to keep.")
+    ] = None,
     tap: Annotated[str | None, Option(help="The layer that gives the features.")] = None,
 ) -> None:
     """Make a model that knows exactly this data set's classes. Needs no torch."""

@@ -19,7 +19,12 @@ def train(
     ] = None,
     start: Annotated[str | None, Option(help="The model to fine-tune.")] = None,
     width: Annotated[int | None, Option(help="Default: the paper's.")] = None,
-    recipe: Annotated[str | None, Option(help="short or paper; for the detector, detector-tuning or (from scratch) detector.")] = None,
+    recipe: Annotated[
+        str | None,
+        Option(
+            help="short or paper; for the detector, detector-tuning or (from scratch) detector."
+        ),
+    ] = None,
     epochs: int | None = None,
     learning_rate: float | None = None,
     split: SplitName = None,
@@ -34,5 +39,7 @@ def train(
     from sonar_perception.training.runs import Request, run_training
 
     check_apart(output, *data, boxes)
-    request = Request(network, start, width, recipe, epochs, learning_rate, split, seed, device, ignore or ())
+    request = Request(
+        network, start, width, recipe, epochs, learning_rate, split, seed, device, ignore or ()
+    )
     print(run_training(request, data, output, sensor=sensor, boxes=boxes, threads=threads))

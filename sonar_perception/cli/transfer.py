@@ -10,7 +10,9 @@ from sonar_perception.cli.options import DatasetPath, Jobs, Scheduler, SplitName
 
 def transfer(
     data: DatasetPath,
-    model: Annotated[list[str] | None, Option(help="A name or a path, or MODEL:TAP. Repeatable.")] = None,
+    model: Annotated[
+        list[str] | None, Option(help="A name or a path, or MODEL:TAP. Repeatable.")
+    ] = None,
     tap: Annotated[list[str] | None, Option(help="A tap's name, or all. Repeatable.")] = None,
     split: SplitName = None,
     draws: Annotated[int, Option(min=1, max=1000)] = 10,
@@ -25,7 +27,9 @@ def transfer(
 
     if output:
         check_apart(output, data, *(model or ()))
-    table = transfer_table(data, model or ["default"], tap or [], split, draws, Workers(jobs, scheduler))
+    table = transfer_table(
+        data, model or ["default"], tap or [], split, draws, Workers(jobs, scheduler)
+    )
     print(table._replace(columns=["sd" if c.endswith(" sd") else c for c in table.columns]).text())
     if output:
         write_whole(output, table.csv())

@@ -37,7 +37,9 @@ class Cutter:
         self._prints: dict[str, list[str]] = defaultdict(list)
         self._last: tuple[str, int, list[Box]] = ("", 0, [])
 
-    def add(self, source: Path, frame: Frame, boxes: Sequence[LabelledBox], group: str = "") -> None:
+    def add(
+        self, source: Path, frame: Frame, boxes: Sequence[LabelledBox], group: str = ""
+    ) -> None:
         """Without a `group`, the frame gets its scene's when `finish` is called."""
         if not boxes:
             return

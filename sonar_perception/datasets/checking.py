@@ -24,14 +24,22 @@ def counts_table(split: Split) -> Table:
     whole = Dataset(split.train.name, split.train.examples + split.test.examples)
     scenes = Counter(label for label, _ in set(zip(whole.labels, scenes_of(whole), strict=True)))
     train, test = Counter(split.train.labels), Counter(split.test.labels)
-    rows: list[list[Cell]] = [[c, train[c] + test[c], scenes[c], train[c], test[c]] for c in sorted(whole.classes)]
+    rows: list[list[Cell]] = [
+        [c, train[c] + test[c], scenes[c], train[c], test[c]] for c in sorted(whole.classes)
+    ]
     note = f"Test part: {split.method}."
     if split.test:
         note += (
             f"\nLeak: {leak(split):.1%} of its crops have a near-identical twin in training "
             f"(a random split would leak {leak(shuffled_split(whole)):.1%})."
         )
-    return Table("counts", f"{whole.name}: {len(whole)} crops", ["class", "crops", "groups", "train", "test"], rows, note)
+    return Table(
+        "counts",
+        f"{whole.name}: {len(whole)} crops",
+        ["class", "crops", "groups", "train", "test"],
+        rows,
+        note,
+    )
 
 
 def evenly(crops: list[Grey], count: int = SHEET_COLUMNS) -> list[Grey]:

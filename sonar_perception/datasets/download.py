@@ -39,7 +39,9 @@ def _unpack(path: Path, folder: Path) -> None:
 
 
 def _fetch(address: str, path: Path) -> None:
-    progress = Progress(*Progress.get_default_columns(), DownloadColumn(), console=Console(stderr=True))
+    progress = Progress(
+        *Progress.get_default_columns(), DownloadColumn(), console=Console(stderr=True)
+    )
     with urllib.request.urlopen(address, timeout=TIMEOUT_SECONDS) as reply, progress:
         size = int(reply.headers.get("Content-Length", 0)) or None
         task = progress.add_task(path.stem, total=size)

@@ -27,7 +27,9 @@ def _shrink(image: Grey, side: int) -> Floats:
 
 
 def crop_signatures(crops: Sequence[Grey]) -> Floats:
-    return np.array([_unit(_shrink(crop, SIGNATURE_SIDE)) for crop in crops], np.float32).reshape(-1, SIGNATURE_SIDE**2)
+    return np.array([_unit(_shrink(crop, SIGNATURE_SIDE)) for crop in crops], np.float32).reshape(
+        -1, SIGNATURE_SIDE**2
+    )
 
 
 def frame_signature(image: Grey) -> Floats:
@@ -58,7 +60,9 @@ def connected_groups(
     groups = np.arange(count)
 
     def join(first: Indices, second: Indices) -> Indices:
-        pairs = coo_matrix((np.ones(len(first), bool), (groups[first], groups[second])), (count,) * 2)
+        pairs = coo_matrix(
+            (np.ones(len(first), bool), (groups[first], groups[second])), (count,) * 2
+        )
         joined: Indices = connected_components(pairs, directed=False)[1][groups]
         return joined
 

@@ -31,7 +31,9 @@ class Candidate(NamedTuple):
     margin: float  # Between the two likeliest classes.
 
 
-def find_candidates(recordings: Sequence[Recording], pipeline: Pipeline, *, unsure: bool) -> list[Candidate]:
+def find_candidates(
+    recordings: Sequence[Recording], pipeline: Pipeline, *, unsure: bool
+) -> list[Candidate]:
     """Every proposal that is not a near-copy of an earlier one, thinned if there are too many."""
     found: list[Candidate] = []
     signatures = np.zeros((MAX_CANDIDATES, likeness.SIGNATURE_SIDE**2), np.float32)
@@ -51,19 +53,36 @@ def find_candidates(recordings: Sequence[Recording], pipeline: Pipeline, *, unsu
                     continue
                 signatures[len(found)] = signature
                 margin = float(ranked[row, -1] - ranked[row, -2])
-                found.append(Candidate(source, number, box, prepare(features[row : row + 1])[0], answers[row].label, margin))
+                found.append(
+                    Candidate(
+                        source,
+                        number,
+                        box,
+                        prepare(features[row : row + 1])[0],
+                        answers[row].label,
+                        margin,
+                    )
+                )
                 if len(found) == MAX_CANDIDATES:
                     kept = _keep(found, MAX_CANDIDATES // 2, unsure=unsure)
-                    found, signatures[: len(kept)], step = [found[i] for i in kept], signatures[kept], 2 * step
+                    found, signatures[: len(kept)], step = (
+                        [found[i] for i in kept],
+                        signatures[kept],
+                        2 * step,
+                    )
     if not found:
-        raise SonarError("the detector found nothing: try a lower --threshold, or a higher --detail")
+        raise SonarError(
+            "the detector found nothing: try a lower --threshold, or a higher --detail"
+        )
     return found
 
 
 def _keep(candidates: Sequence[Candidate], limit: int, *, unsure: bool) -> list[int]:
     if unsure:
         return sorted(np.argsort([candidate.margin for candidate in candidates])[:limit].tolist())
-    evenly: list[int] = np.linspace(0, len(candidates) - 1, min(limit, len(candidates))).astype(int).tolist()
+    evenly: list[int] = (
+        np.linspace(0, len(candidates) - 1, min(limit, len(candidates))).astype(int).tolist()
+    )
     return evenly
 
 
@@ -92,7 +111,9 @@ def cut_proposals(
     candidates = find_candidates(recordings, pipeline, unsure=unsure)
     report(f"{len(candidates)} distinct crops found")
     candidates = [candidates[index] for index in _keep(candidates, limit, unsure=unsure)]
-    names = [f"maybe-{c.label}" for c in candidates] if unsure else cluster_names(candidates, clusters)
+    names = (
+        [f"maybe-{c.label}" for c in candidates] if unsure else cluster_names(candidates, clusters)
+    )
     wanted = defaultdict(list)
     for candidate, name in zip(candidates, names, strict=True):
         wanted[candidate.source, candidate.frame].append(LabelledBox(candidate.box, name))

@@ -44,7 +44,9 @@ def open_dataset(folder: Path) -> Dataset:
     if turntable.is_turntable(folder):
         return turntable.load_turntable(folder)
     if folder.name == watertank.FRAMES:
-        return watertank.object_crops(watertank.with_backgrounds(watertank.load_frames(folder.parent, "train")))
+        return watertank.object_crops(
+            watertank.with_backgrounds(watertank.load_frames(folder.parent, "train"))
+        )
     return read_dataset(folder)
 
 

@@ -31,7 +31,9 @@ class Request:
     limit: int | None = None
 
 
-def build_dataset(sources: Sequence[Path], output: Path, request: Request, *, overwrite: bool) -> str:
+def build_dataset(
+    sources: Sequence[Path], output: Path, request: Request, *, overwrite: bool
+) -> str:
     """Write the data set, and return some lines about it."""
     listed = _spans(sources, request)
     check_apart(output, *sources, *(span.source for span in listed), request.boxes)
@@ -64,18 +66,31 @@ def _cut_recordings(cutter: Cutter, sources: Sequence[Path], request: Request) -
     settings = request.settings
     recordings = [open_source(source, request.sensor) for source in sources]
     labelled = [has_boxes(recording.source, request.boxes) for recording in recordings]
-    if request.boxes or (any(labelled) and not (settings.regions or settings.model or request.clusters)):
+    if request.boxes or (
+        any(labelled) and not (settings.regions or settings.model or request.clusters)
+    ):
         if len(sources) > 1 and request.boxes and Path(request.boxes).exists():
             raise SonarError("a label file belongs to one source: `pack` each with its own first")
         for recording in recordings:
             annotations = find_annotations(recording.source, request.boxes)
-            cut_boxes(cutter, recording, annotations, backgrounds=request.backgrounds, ignored=request.ignored)
+            cut_boxes(
+                cutter,
+                recording,
+                annotations,
+                backgrounds=request.backgrounds,
+                ignored=request.ignored,
+            )
         return ""
-    pipeline, unsure = Pipeline.from_settings(settings), bool(settings.model and not request.clusters)
+    pipeline, unsure = (
+        Pipeline.from_settings(settings),
+        bool(settings.model and not request.clusters),
+    )
     if unsure and not pipeline.model.labels:
         raise SonarError(f"{settings.model} has no classes to be unsure of: add --clusters")
     for recording in recordings:
         recording.decoder.need_fan = pipeline.needs_fan
     limit = request.limit or (UNSURE_CROPS if unsure else CLUSTERED_CROPS)
-    cut_proposals(cutter, recordings, pipeline, unsure=unsure, limit=limit, clusters=request.clusters)
+    cut_proposals(
+        cutter, recordings, pipeline, unsure=unsure, limit=limit, clusters=request.clusters
+    )
     return "\nThe folders are model-labelled. Rename, merge or delete them, and then run `teach`."

@@ -18,10 +18,10 @@ import msgspec
 from sonar_perception.datasets.dataset import Dataset, Example
 from sonar_perception.errors import SonarError, blamed_on
 from sonar_perception.files import staged_folder
-from sonar_perception.versions import decode_versioned
 from sonar_perception.frames.decoder import Decoder, read_crop
 from sonar_perception.frames.images import encode_png, image_files, visible_entries
 from sonar_perception.records import Box, Grey, checked_label
+from sonar_perception.versions import decode_versioned
 
 FORMAT = 1
 MANIFEST = "manifest.json"

@@ -58,6 +58,8 @@ def load_turntable(folder: Path, kind: str = "platform", *, every_object: bool =
 
 def load_both_kinds(folder: Path) -> Dataset:
     """Every object, in wide and tight crops. The two crops of a frame stay neighbours."""
-    wide, tight = (load_turntable(folder, kind, every_object=True) for kind in ("platform", "object"))
+    wide, tight = (
+        load_turntable(folder, kind, every_object=True) for kind in ("platform", "object")
+    )
     pairs = zip(wide.examples, tight.examples, strict=True)
     return replace(wide, examples=tuple(example for pair in pairs for example in pair))

@@ -6,7 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from sonar_perception.datasets.background import background_box
-from sonar_perception.datasets.dataset import Dataset, Example, LabelledFrame, Split, scene_fingerprints
+from sonar_perception.datasets.dataset import (
+    Dataset,
+    Example,
+    LabelledFrame,
+    Split,
+    scene_fingerprints,
+)
 from sonar_perception.datasets.turntable import LICENCE
 from sonar_perception.errors import SonarError
 from sonar_perception.frames.decoder import Decoder, read_crop

@@ -47,7 +47,9 @@ def average_precision(frames: Sequence[ScoredFrame], label: str | None = None) -
     """Of one class, or with no label of finding any object whatever it is called."""
     if label is not None:
         frames = [
-            ScoredFrame([t for t in truth if t.label == label], [f for f in found if f.label == label])
+            ScoredFrame(
+                [t for t in truth if t.label == label], [f for f in found if f.label == label]
+            )
             for truth, found in frames
         ]
     scores = np.array([found.score for frame in frames for found in frame.found])

@@ -40,7 +40,9 @@ def draw_examples(labels: Sequence[str], per_class: int, draws: int) -> list[Ind
     """The same draws for every model. A class with too few examples gives all that it has."""
     random, names = np.random.default_rng(per_class), np.array(labels)
     members = [np.flatnonzero(names == label) for label in np.unique(names)]
-    return [np.concatenate([random.permutation(m)[:per_class] for m in members]) for _ in range(draws)]
+    return [
+        np.concatenate([random.permutation(m)[:per_class] for m in members]) for _ in range(draws)
+    ]
 
 
 def check_split(split: Split) -> None:
@@ -81,7 +83,9 @@ def _class_numbers(split: Split) -> list[Indices]:
     return np.split(numbers, [len(split.train)])
 
 
-def svm_curves(model: Model, taps: Sequence[str], split: Split, draws: int = DRAWS) -> dict[str, Curve]:
+def svm_curves(
+    model: Model, taps: Sequence[str], split: Split, draws: int = DRAWS
+) -> dict[str, Curve]:
     """One pass through the network serves every tap, and one Gram matrix every draw."""
     check_split(split)
     drawn = [draw_examples(split.train.labels, count, draws) for count in SAMPLES]
@@ -94,7 +98,10 @@ def svm_curves(model: Model, taps: Sequence[str], split: Split, draws: int = DRA
         for row in drawn:
             places = [np.searchsorted(used, chosen) for chosen in row]
             accuracies.append(
-                [svm_accuracy(gram[np.ix_(p, p)], labels[used[p]], test_gram[:, p], test_labels) for p in places]
+                [
+                    svm_accuracy(gram[np.ix_(p, p)], labels[used[p]], test_gram[:, p], test_labels)
+                    for p in places
+                ]
             )
         curves[tap] = Curve.of(accuracies)
     return curves
@@ -114,7 +121,9 @@ def accuracy_of(model: Model, split: Split) -> float:
     return float(np.mean(np.array(answers) == split.test.labels))
 
 
-def taught_accuracies(model: Model, split: Split, per_class: int = 10, draws: int = DRAWS) -> list[float]:
+def taught_accuracies(
+    model: Model, split: Split, per_class: int = 10, draws: int = DRAWS
+) -> list[float]:
     """Of `teach` on each draw."""
     check_split(split)
     lessons = (split.train.subset(d) for d in draw_examples(split.train.labels, per_class, draws))

@@ -27,7 +27,11 @@ class Estimate(NamedTuple):
 
     @property
     def accuracy(self) -> float | None:
-        return float(np.mean([truth == answer for truth, answer in self.pairs])) if self.pairs else None
+        return (
+            float(np.mean([truth == answer for truth, answer in self.pairs]))
+            if self.pairs
+            else None
+        )
 
 
 def _folds(labels: Sequence[str], units: Sequence[str]) -> list[int]:
@@ -38,7 +42,9 @@ def _folds(labels: Sequence[str], units: Sequence[str]) -> list[int]:
     totals, fold_of = Counter(labels), {}
     folds: list[Counter[str]] = [Counter() for _ in range(FOLDS)]
     for unit, classes in sorted(contents.items(), key=lambda item: -item[1].total()):
-        fold_of[unit] = int(np.argmin([sum(fold[c] / totals[c] for c in classes) for fold in folds]))
+        fold_of[unit] = int(
+            np.argmin([sum(fold[c] / totals[c] for c in classes) for fold in folds])
+        )
         folds[fold_of[unit]] += classes
     return [fold_of[unit] for unit in units]
 
@@ -54,7 +60,9 @@ def cross_validate(model: Model, card: HeadCard, rows: Floats, data: Dataset) ->
         taught = folds != fold
         known = tuple(sorted(set(labels[taught])))
         if (tested := ~taught & np.isin(labels, known)).any():
-            head = teaching.fit_head(msgspec.structs.replace(card, labels=known), rows[:, taught], list(labels[taught]))
+            head = teaching.fit_head(
+                msgspec.structs.replace(card, labels=known), rows[:, taught], list(labels[taught])
+            )
             answers = replace(model, head=head).judge(head.evidence(rows[0, tested]))[1]
             pairs += zip(labels[tested], (answer.label for answer in answers), strict=True)
     return Estimate(pairs, units, kind)
@@ -72,10 +80,16 @@ def describe_estimate(estimate: Estimate, data: Dataset) -> str:
         need = "more examples" if count < ENOUGH_EXAMPLES or weak else ""
         if spread[label] < ENOUGH_UNITS:
             need = "more examples, from other scenes"
-        rows.append([label, count, spread[label], None if recall is None else percent(recall), need])
-    parts = [Table("classes", "", ["class", "examples", "groups", "held-out %", "needs"], rows).text()]
+        rows.append(
+            [label, count, spread[label], None if recall is None else percent(recall), need]
+        )
+    parts = [
+        Table("classes", "", ["class", "examples", "groups", "held-out %", "needs"], rows).text()
+    ]
     if estimate.accuracy is None:
-        parts.append("Cannot estimate accuracy: each class's examples come from one scene. Add another pass.")
+        parts.append(
+            "Cannot estimate accuracy: each class's examples come from one scene. Add another pass."
+        )
         return "\n\n".join(parts)
     verdict = f"Accuracy {estimate.accuracy:.1%} on held-out {kind} ({len(pairs)} of {len(data)} examples tested)."
     if not all(example.group for example in data.examples):
@@ -86,9 +100,13 @@ def describe_estimate(estimate: Estimate, data: Dataset) -> str:
 def teach_dataset(model: Model, data: Dataset, tap: str | None) -> tuple[Model, Estimate]:
     """The same model as `Model.teach` gives, with its estimate, from one pass through the encoder."""
     origin = Provenance(data=data.name, sources=data.sources, licence=data.licence)
-    lesson = teaching.prepare_lesson(model.encoder, data.crops, data.labels, model.tap_named(tap), origin)
+    lesson = teaching.prepare_lesson(
+        model.encoder, data.crops, data.labels, model.tap_named(tap), origin
+    )
     estimate = cross_validate(model, lesson.card, lesson.rows, data)
     if estimate.pairs:
-        origin = msgspec.structs.replace(origin, accuracy=estimate.accuracy, split=f"held-out {estimate.kind}")
+        origin = msgspec.structs.replace(
+            origin, accuracy=estimate.accuracy, split=f"held-out {estimate.kind}"
+        )
     card = msgspec.structs.replace(lesson.card, provenance=origin)
     return replace(model, head=teaching.fit_head(card, lesson.rows, lesson.labels)), estimate

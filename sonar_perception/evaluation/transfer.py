@@ -37,32 +37,51 @@ def chosen_taps(names: Sequence[str], taps: Sequence[str]) -> dict[str, tuple[st
     """Each model takes the named taps that it has, or else its default. MODEL:TAP names its own."""
     chosen: dict[str, tuple[str, ...]] = {}
     for given in (*names, PIXELS):
-        name, _, own = given.rpartition(":") if ":" in given and not Path(given).exists() else (given, "", "")
+        name, _, own = (
+            given.rpartition(":") if ":" in given and not Path(given).exists() else (given, "", "")
+        )
         model = load_model(name)
         if ALL_TAPS in (own, *taps):
             wanted = [tap for tap in model.taps if tap != LOGITS]
         else:
             wanted = [model.tap_named(own)] if own else [tap for tap in model.taps if tap in taps]
-        chosen[name] = tuple(dict.fromkeys((*chosen.get(name, ()), *(wanted or [model.tap_named(None)]))))
+        chosen[name] = tuple(
+            dict.fromkeys((*chosen.get(name, ()), *(wanted or [model.tap_named(None)])))
+        )
     if missing := set(taps) - {ALL_TAPS, *(tap for used in chosen.values() for tap in used)}:
-        raise SonarError(f"none of the models has a tap {missing.pop()!r}: see `sonar-perception models`")
+        raise SonarError(
+            f"none of the models has a tap {missing.pop()!r}: see `sonar-perception models`"
+        )
     return chosen
 
 
 def transfer_table(
-    data: Path, names: Sequence[str], taps: Sequence[str], method: str | None, draws: int, workers: Workers
+    data: Path,
+    names: Sequence[str],
+    taps: Sequence[str],
+    method: str | None,
+    draws: int,
+    workers: Workers,
 ) -> Table:
     data = data.resolve()
     _split.cache_clear()
     split = _split(data, method)
     check_split(split)
-    jobs = {n: Job(portable_name(n), t, data, method, draws) for n, t in chosen_taps(names, taps).items()}
+    jobs = {
+        n: Job(portable_name(n), t, data, method, draws)
+        for n, t in chosen_taps(names, taps).items()
+    }
     results = {}
     for job, curves in workers.run(run_job, list(jobs.values())):
         results[job] = curves
         report(f"{job.model} is done")
     rows = [
-        [name, tap, *(percent(v) for pair in zip(*curve, strict=True) for v in pair), percent(curve.auscc)]
+        [
+            name,
+            tap,
+            *(percent(v) for pair in zip(*curve, strict=True) for v in pair),
+            percent(curve.auscc),
+        ]
         for name, job in jobs.items()
         for tap, curve in results[job].items()
     ]
@@ -70,4 +89,10 @@ def transfer_table(
     if (fewest := min(Counter(split.train.labels).values())) < SAMPLES[-1]:
         note += f" The smallest class has only {fewest} examples to draw from."
     columns = [name for count in SAMPLES for name in (f"{count}-shot", f"{count}-shot sd")]
-    return Table("transfer", f"Accuracy in % on {split.train.name}", ["model", "tap", *columns, "AUSCC"], rows, note)
+    return Table(
+        "transfer",
+        f"Accuracy in % on {split.train.name}",
+        ["model", "tap", *columns, "AUSCC"],
+        rows,
+        note,
+    )

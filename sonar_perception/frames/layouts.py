@@ -19,8 +19,7 @@ LAYOUTS = {
         "Detection2DArray": "std_msgs/Header header; Detection2D[] detections",
         "Classification": "std_msgs/Header header; ObjectHypothesis[] results",
         "VisionInfo": (
-            "std_msgs/Header header; string method; string database_location;"
-            "int32 database_version"
+            "std_msgs/Header header; string method; string database_location;int32 database_version"
         ),
     },
     "marine_acoustic_msgs": {

@@ -15,7 +15,15 @@ from sonar_perception.records import Box, LabelledBox
 from sonar_perception.settings import SensorSettings
 
 SONAR_DTYPES = ("u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f4", "f8")
-CV_DEPTHS = {"8U": "u1", "8S": "i1", "16U": "u2", "16S": "i2", "32S": "i4", "32F": "f4", "64F": "f8"}
+CV_DEPTHS = {
+    "8U": "u1",
+    "8S": "i1",
+    "16U": "u2",
+    "16S": "i2",
+    "32S": "i4",
+    "32F": "f4",
+    "64F": "f8",
+}
 
 # Each encoding's number type, its channel count, and the index that gives grey or BGR.
 GREY, BGR, RGB = 0, slice(3), slice(2, None, -1)
@@ -107,7 +115,9 @@ def _raw_beams(message: Message, settings: SensorSettings) -> Beams:
     samples = np.arange(message.samples_per_beam, dtype=np.float64) + message.sample0
     # The package counts receive angles as positive to starboard.
     bearings = -message.rx_angles.astype(np.float64)
-    return Beams(samples * sound_speed / (2 * message.sample_rate), bearings, _vertical_fov(message))
+    return Beams(
+        samples * sound_speed / (2 * message.sample_rate), bearings, _vertical_fov(message)
+    )
 
 
 def _bytes_of(pixels: NDArray[Any]) -> NDArray[np.uint8]:

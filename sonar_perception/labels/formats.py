@@ -138,7 +138,9 @@ def read_annotations(path: Path) -> Annotations:
         if path.is_file() and path.suffix.lower() != ".xml":
             reader = read_coco if path.suffix.lower() == ".json" else read_csv
             return Annotations(str(path), reader(path))
-        folder, files = (path, sorted(path.rglob("[!.]*"))) if path.is_dir() else (path.parent, [path])
+        folder, files = (
+            (path, sorted(path.rglob("[!.]*"))) if path.is_dir() else (path.parent, [path])
+        )
         voc = [file for file in files if file.suffix.lower() == ".xml"]
         yolo = [f for f in files if f.suffix.lower() == ".txt" and f.name not in YOLO_NAME_FILES]
         if not voc and not yolo:

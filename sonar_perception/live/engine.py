@@ -48,7 +48,9 @@ class Engine:
         self.pipeline = self._prepared(settings, self.journal)
         self._decoder = Decoder(sensor, need_fan=self.pipeline.needs_fan)
 
-    def reconfigure(self, settings: PipelineSettings, sensor: SensorSettings, *, reload: bool) -> None:
+    def reconfigure(
+        self, settings: PipelineSettings, sensor: SensorSettings, *, reload: bool
+    ) -> None:
         """`reload` reads the model again, which may be a new file under the old name."""
         with self._changing:
             journal = self._open_journal(settings) if reload else self.journal

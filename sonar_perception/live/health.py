@@ -102,7 +102,9 @@ class Health:
                     f"at {taught:.0f}: check the gain and the intensity setting"
                 )
         if model.labels and len(unknown) >= DRIFT_REGIONS and np.mean(unknown) > DRIFT_UNKNOWN:
-            found["unknown"] = f"drift: {np.mean(unknown):.0%} of regions are unlike any class taught"
+            found["unknown"] = (
+                f"drift: {np.mean(unknown):.0%} of regions are unlike any class taught"
+            )
         return found
 
     def figures(self) -> dict[str, str]:

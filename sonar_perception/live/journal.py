@@ -31,7 +31,9 @@ class Journal:
         if not self.lessons:
             raise SonarError("nothing was taught")
         if self.lessons > 1 and not self._path(self.lessons - 1).exists():
-            raise SonarError(f"undo goes back {UNDO_STEPS} lessons; to forget all, remove {self.folder}")
+            raise SonarError(
+                f"undo goes back {UNDO_STEPS} lessons; to forget all, remove {self.folder}"
+            )
         earlier = self._read(self.lessons - 1)
         self._path(self.lessons).unlink(missing_ok=True)
         self.model, self.lessons = earlier, self.lessons - 1

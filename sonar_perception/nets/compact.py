@@ -67,7 +67,9 @@ class Compact(Network):
         }
         weighted = [
             weight * _unit_rows(part.flatten(1))
-            for weight, part in zip((1, IDENTITY_WEIGHT, LAYOUT_WEIGHT), parts.values(), strict=True)
+            for weight, part in zip(
+                (1, IDENTITY_WEIGHT, LAYOUT_WEIGHT), parts.values(), strict=True
+            )
         ]
         return {"features": FEATURE_LENGTH * torch.cat(weighted, 1), **parts}
 

@@ -31,16 +31,23 @@ def jobs_for_many(template: Job, sources: Sequence[Path], suffix: str) -> list[J
     if len(template.outputs) != 1:
         raise SonarError("several sources, or --scheduler, need -o with one folder for the results")
     sources = [source.resolve() for source in sources]
-    [folder], names = template.outputs, [source.stem if source.is_file() else source.name for source in sources]
+    [folder], names = (
+        template.outputs,
+        [source.stem if source.is_file() else source.name for source in sources],
+    )
     if folder.suffix and not folder.is_dir():
-        raise SonarError(f"with several sources, -o names a folder and --format the files; not {folder}")
+        raise SonarError(
+            f"with several sources, -o names a folder and --format the files; not {folder}"
+        )
     if twice := {name for name in names if names.count(name) > 1}:
         raise SonarError(f"several sources are named {twice.pop()}, so their results would collide")
     outputs = [folder.resolve() / f"{name}.{suffix.lstrip('.')}" for name in names]
     for output in outputs:
         check_apart(output, *sources)
     pairs = zip(sources, outputs, strict=True)
-    return [replace(template, source=source, outputs=(output,), threads=1) for source, output in pairs]
+    return [
+        replace(template, source=source, outputs=(output,), threads=1) for source, output in pairs
+    ]
 
 
 def classify_source(job: Job) -> str:

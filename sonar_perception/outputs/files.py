@@ -62,7 +62,9 @@ def _rows(file: TextIO) -> Iterator[Sink]:
             scores = [f"{found.score:.6f}", f"{found.objectness:.6f}"]
             place = [f"{value:.4f}" for value in found.position[:3]] if found.position else [""] * 3
             label, name = as_text(found.label), as_text(frame.name)
-            writer.writerow([stamp_text(frame.stamp), *box, label, *scores, found.track_id, *place, name])
+            writer.writerow(
+                [stamp_text(frame.stamp), *box, label, *scores, found.track_id, *place, name]
+            )
 
     yield add
 

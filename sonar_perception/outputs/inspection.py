@@ -26,8 +26,14 @@ def inspect_source(path: Path, settings: SensorSettings) -> tuple[str, Grey]:
     source = open_source(path, settings).source
     lines, variants = [f"{path}: {source.kind}"], [settings]
     if isinstance(source, Bag):
-        lines += [f"  {c.topic}  {c.msgtype}  {count} messages" for c, count in source.channels.items()]
-        topics = {c.topic: None for c, n in source.channels.items() if n and wire.carries_frames(c.msgtype)}
+        lines += [
+            f"  {c.topic}  {c.msgtype}  {count} messages" for c, count in source.channels.items()
+        ]
+        topics = {
+            c.topic: None
+            for c, n in source.channels.items()
+            if n and wire.carries_frames(c.msgtype)
+        }
         chosen = topics if topics and not settings.image_topic else [source.topic]
         variants = [replace(settings, image_topic=topic) for topic in chosen]
     rows, launches, errors = [], [], []
@@ -46,14 +52,18 @@ def inspect_source(path: Path, settings: SensorSettings) -> tuple[str, Grey]:
     if not rows:
         raise errors[0]
     width = max(sample.shape[1] for _, samples in rows for sample in samples)
-    return "\n".join((*lines, "", "Launch with:", *launches)), contact_sheet(rows, width, SHEET_HEIGHT)
+    return "\n".join((*lines, "", "Launch with:", *launches)), contact_sheet(
+        rows, width, SHEET_HEIGHT
+    )
 
 
 def _survey(recording: Recording) -> tuple[dict[str, str], list[Grey]]:
     stamps, levels, samples = [], [], []
     forms: dict[str, None] = {}
     ranges = set()
-    wanted = np.unique(np.linspace(0, recording.source.count - 1, SHEET_FRAMES).astype(int)).tolist()
+    wanted = np.unique(
+        np.linspace(0, recording.source.count - 1, SHEET_FRAMES).astype(int)
+    ).tolist()
     for number, frame in recording.numbered():
         stamps.append(frame.stamp)
         levels.append(measure_levels(frame.image))
@@ -71,7 +81,8 @@ def _survey(recording: Recording) -> tuple[dict[str, str], list[Grey]]:
         or "unknown, so no positions in metres: set range_max",
         **(_timing(stamps) if recording.source.kind != "images" else {}),
         "level": f"mean {mean:.0f} of 255",
-        "saturation": f"{saturated:.1%}" + ": too much, lower the gain" * bool(saturated > TOO_SATURATED),
+        "saturation": f"{saturated:.1%}"
+        + ": too much, lower the gain" * bool(saturated > TOO_SATURATED),
     }
     if recording.decoder.layout == "plain":
         facts["layout"] = (
@@ -96,7 +107,9 @@ def _timing(stamps: list[int]) -> dict[str, str]:
 
 def _marked(frame: Frame) -> Grey:
     height, width = frame.image.shape
-    picture = letterboxed(frame.image, int(np.clip(SHEET_HEIGHT * width / height, 120, SHEET_MAX_WIDTH)), SHEET_HEIGHT)
+    picture = letterboxed(
+        frame.image, int(np.clip(SHEET_HEIGHT * width / height, 120, SHEET_MAX_WIDTH)), SHEET_HEIGHT
+    )
     write_text(picture, "LEFT", 0, SHEET_HEIGHT)
     write_text(picture, "RIGHT", picture.shape[1], SHEET_HEIGHT)
     return picture

@@ -18,7 +18,9 @@ CLASSES_PER_BOX = 3
 
 def ranked_classes(detection: Detection, labels: Sequence[str]) -> list[Prediction]:
     """The detection's own label comes first, also where that is "unknown"."""
-    scores = [probability * detection.objectness for probability in detection.probabilities.tolist()]
+    scores = [
+        probability * detection.objectness for probability in detection.probabilities.tolist()
+    ]
     ranked = sorted(map(Prediction, labels, scores), key=lambda prediction: -prediction.score)
     if detection.label == UNKNOWN:
         return [Prediction(UNKNOWN, detection.score), *ranked]
@@ -49,7 +51,9 @@ def _box_message(
         # A sonar picture does not tell how an object is turned: an even spread over a circle.
         covariance[3:, 3:] = np.eye(3) * np.pi**2 / 3
     place = new("geometry_msgs/msg/PoseWithCovariance", pose(position), covariance.ravel())
-    results = [new("vision_msgs/msg/ObjectHypothesisWithPose", _hypothesis(c), place) for c in classes]
+    results = [
+        new("vision_msgs/msg/ObjectHypothesisWithPose", _hypothesis(c), place) for c in classes
+    ]
     middle = new("vision_msgs/msg/Point2D", box.x + box.width / 2, box.y + box.height / 2)
     centre = new("vision_msgs/msg/Pose2D", middle, 0.0)
     bounds = new("vision_msgs/msg/BoundingBox2D", centre, float(box.width), float(box.height))

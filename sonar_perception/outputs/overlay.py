@@ -83,7 +83,9 @@ def contact_sheet(rows: Sequence[tuple[str, Sequence[Grey]]], width: int, height
     """Titled rows of pictures, each fitted into a cell of this size."""
     title, gap = 22, 4
     columns = max(len(pictures) for _, pictures in rows)
-    sheet = np.full((len(rows) * (title + height), max(320, columns * (width + gap)), 3), 40, np.uint8)
+    sheet = np.full(
+        (len(rows) * (title + height), max(320, columns * (width + gap)), 3), 40, np.uint8
+    )
     for (text, pictures), strip in zip(rows, np.split(sheet, len(rows)), strict=True):
         write_text(strip[:title], text, 2, title - 2)
         for column, picture in enumerate(pictures):

@@ -7,8 +7,8 @@ import msgspec
 
 from sonar_perception.errors import SonarError, blamed_on
 from sonar_perception.files import staged
-from sonar_perception.versions import decode_versioned
 from sonar_perception.perception.card import Card
+from sonar_perception.versions import decode_versioned
 
 FORMAT = 1
 SUFFIX = ".sonar"

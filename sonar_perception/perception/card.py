@@ -34,7 +34,7 @@ class EncoderCard(Struct, frozen=True, kw_only=True):
     size: Side
     taps: Annotated[dict[str, tuple[int, ...]], Meta(min_length=1)]  # The first is the default.
     provenance: Provenance
-    takes_sizes: bool = False  # The graph also takes `sizes`: each crop's height and width.
+    takes_batches: bool = True  # Otherwise the graph runs once for each crop.
     width: int = 0
     mean: float = 0.0
     normalisation: str = "subtract the training mean"

@@ -42,7 +42,11 @@ def load_model(
 
 def portable_name(name: str) -> str:
     """A name that means the same model in a process with another working folder."""
-    return name if name == PIXELS or name in shipped_models() else str(Path(name).expanduser().resolve())
+    return (
+        name
+        if name == PIXELS or name in shipped_models()
+        else str(Path(name).expanduser().resolve())
+    )
 
 
 @lru_cache(maxsize=2)
@@ -57,7 +61,9 @@ def default_detector(runtime: Runtime) -> Detector:
 def pixel_model(size: int, runtime: Runtime) -> Model:
     """The baseline: a crop's grey levels are its features."""
     crops = helper.make_tensor_value_info("crops", TensorProto.FLOAT, ["n", 1, size, size])
-    graph = serialise_nodes([helper.make_node("Identity", ["crops"], [PIXELS])], [crops], PIXELS, {})
+    graph = serialise_nodes(
+        [helper.make_node("Identity", ["crops"], [PIXELS])], [crops], PIXELS, {}
+    )
     card = EncoderCard(
         architecture=PIXELS,
         size=size,

@@ -44,7 +44,9 @@ def network_input(image: Grey, detail: float) -> tuple[Floats, NDArray[Any], NDA
         return None
     scale = min(FAN_ROWS * detail / fan_rows(image, height), MAX_COLUMNS / width)
     small = shrink(image[y : y + height, x : x + width], scale)
-    padded = np.zeros((1, 1, *(-(-side // ALIGNMENT) * ALIGNMENT for side in small.shape)), np.float32)
+    padded = np.zeros(
+        (1, 1, *(-(-side // ALIGNMENT) * ALIGNMENT for side in small.shape)), np.float32
+    )
     padded[0, 0, : len(small), : small.shape[1]] = small
     return padded, np.array([x, y]), np.array([width, height]) / small.shape[::-1]
 

@@ -13,18 +13,11 @@ from sonar_perception.errors import SonarError, blamed_on
 from sonar_perception.perception.card import EncoderCard
 from sonar_perception.perception.crops import as_grey, resize
 from sonar_perception.perception.runtime import Runtime
-from sonar_perception.records import Floats, Grey
+from sonar_perception.records import Floats
 
 LOGITS = "logits"
 PIXELS_PER_BATCH = 16 * 96 * 96  # Keeps memory flat however many crops are given.
 MAX_TAP_WIDTH = 1 << 24
-
-
-def graph_inputs(crops: list[Grey], card: EncoderCard) -> dict[str, Floats]:
-    inputs = {"crops": resize(crops, card.size).astype(np.float32)}
-    if card.takes_sizes:
-        inputs["sizes"] = np.array([crop.shape for crop in crops], np.float32)
-    return inputs
 
 
 class Encoder:
@@ -55,11 +48,11 @@ class Encoder:
         names = tuple(sorted({self.tap_named(tap) for tap in taps}))
         greys = [as_grey(crop) for crop in crops]
         results = {name: np.empty((len(greys), self.width_of(name)), np.float32) for name in names}
-        step = max(1, PIXELS_PER_BATCH // self.card.size**2)
+        step = max(1, PIXELS_PER_BATCH // self.card.size**2) if self.card.takes_batches else 1
         for start in range(0, len(greys), step):
-            batch = greys[start : start + step]
+            batch = resize(greys[start : start + step], self.card.size).astype(np.float32)
             with blamed_on("the model's graph does not run"):
-                outputs = self._session(names).run(names, graph_inputs(batch, self.card))
+                outputs = self._session(names).run(names, {"crops": batch})
                 for name, output in zip(names, outputs, strict=True):
                     if not np.isfinite(output).all():
                         raise SonarError(f"it gives {name} values that are not finite")

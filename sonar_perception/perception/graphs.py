@@ -112,7 +112,12 @@ class Graph:
         kept = []
         for node in self.nodes:
             feeder = makers.get(node.input[0]) if node.op_type == "BatchNormalization" else None
-            if feeder is None or feeder.op_type != "Conv" or readers[node.input[0]] > 1:
+            if (
+                feeder is None
+                or feeder.op_type != "Conv"
+                or readers[node.input[0]] > 1
+                or not self.weights.keys() >= {*node.input[1:], *feeder.input[1:]}
+            ):
                 kept.append(node)
                 continue
             gamma, beta, mean, variance = (self.weights[name] for name in node.input[1:])

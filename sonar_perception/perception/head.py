@@ -40,7 +40,9 @@ def _unit(rows: Floats) -> Floats:
 
 
 def _to_bytes(rows: Floats) -> NDArray[np.int8]:
-    return np.rint(rows * (127 / np.abs(rows).max(axis=1, keepdims=True).clip(1e-12))).astype(np.int8)
+    return np.rint(rows * (127 / np.abs(rows).max(axis=1, keepdims=True).clip(1e-12))).astype(
+        np.int8
+    )
 
 
 def _as_stored(rows: Floats) -> Floats:
@@ -61,7 +63,9 @@ class Head:
     @classmethod
     def fit(cls, card: HeadCard, rows: Floats, classes: Indices) -> "Head":
         """`rows` are prepared features, and `classes` index the card's labels."""
-        centres = _as_stored(rows[_spread_over_classes(classes, max(CENTRES, 2 * len(card.labels)))])
+        centres = _as_stored(
+            rows[_spread_over_classes(classes, max(CENTRES, 2 * len(card.labels)))]
+        )
         counts = np.bincount(classes)
         weights = np.sqrt(counts.mean() / counts)[classes]  # Half way to balanced classes.
         normal = RIDGE * (_kernel(centres, centres, card.gamma) + 1e-3 * np.eye(len(centres)))
@@ -69,7 +73,9 @@ class Head:
         for part in np.array_split(np.arange(len(rows)), len(rows) // 4096 + 1):
             likeness = _kernel(rows[part], centres, card.gamma) * np.sqrt(weights[part, None])
             normal += likeness.T @ likeness
-            moments += likeness.T @ (np.eye(len(counts))[classes[part]] * np.sqrt(weights[part, None]))
+            moments += likeness.T @ (
+                np.eye(len(counts))[classes[part]] * np.sqrt(weights[part, None])
+            )
         return cls(card, centres, np.linalg.solve(normal, moments).astype(np.float32))
 
     def evidence(self, rows: Floats) -> Floats:
@@ -87,13 +93,17 @@ class Head:
         centres = np.vstack([self.centres.reshape(-1, rows.shape[1]), _as_stored(rows)])
         ridge = np.repeat(np.float32([RIDGE, CORRECTION_RIDGE]), [len(self.centres), len(rows)])
         wanted = np.pad(shortfall, ((len(self.centres), 0), (0, 0)))
-        change = np.linalg.solve(_kernel(centres, centres, self.card.gamma) + np.diag(ridge), wanted)
+        change = np.linalg.solve(
+            _kernel(centres, centres, self.card.gamma) + np.diag(ridge), wanted
+        )
         change[: len(self.centres)] += self.coefficients
         return replace(self, centres=centres, coefficients=change.astype(np.float32))
 
     def to_bytes(self) -> bytes:
         coefficients = np.ascontiguousarray(self.coefficients)
-        return safetensors.numpy.save({"centres": _to_bytes(self.centres), "coefficients": coefficients})
+        return safetensors.numpy.save(
+            {"centres": _to_bytes(self.centres), "coefficients": coefficients}
+        )
 
     @classmethod
     def from_bytes(cls, card: HeadCard, content: bytes, features: int) -> "Head":
@@ -101,7 +111,9 @@ class Head:
         centres, coefficients = (tensors[k].astype(np.float32) for k in ("centres", "coefficients"))
         expected = (len(centres), min(features, MAX_FEATURES)), (len(centres), len(card.labels))
         if (centres.shape, coefficients.shape) != expected:
-            raise SonarError(f"its head has shapes {centres.shape, coefficients.shape}, not {expected}")
+            raise SonarError(
+                f"its head has shapes {centres.shape, coefficients.shape}, not {expected}"
+            )
         if not (np.isfinite(centres).all() and np.isfinite(coefficients).all()):
             raise SonarError("its head holds numbers that are not finite")
         return cls(card, _unit(centres), coefficients)

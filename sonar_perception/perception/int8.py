@@ -22,7 +22,10 @@ def quantise(graph: Graph, ranges: Ranges) -> None:
     """
     scales: dict[str, np.float32] = {}
     nodes: list[NodeProto] = []
-    rounded = {*ranges, *(n.input[0] for n in graph.nodes if n.op_type in CLAMPS and n.output[0] in ranges)}
+    rounded = {
+        *ranges,
+        *(n.input[0] for n in graph.nodes if n.op_type in CLAMPS and n.output[0] in ranges),
+    }
     for node in without_pads(graph):
         if node.op_type == "Conv" and node.input[0] in scales and node.output[0] in rounded:
             values, weight_scale = to_int8(graph.weights.pop(node.input[1]))

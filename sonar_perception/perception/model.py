@@ -56,7 +56,9 @@ class Model:
     @cached_property
     def digest(self) -> str:
         """A hash of all the weights and labels."""
-        return hashlib.sha256(b"".join(self._parts().values()) + repr(self.labels).encode()).hexdigest()
+        return hashlib.sha256(
+            b"".join(self._parts().values()) + repr(self.labels).encode()
+        ).hexdigest()
 
     def tap_named(self, tap: str | None) -> str:
         return self.encoder.tap_named(tap or (self.head.card.tap if self.head else None))
@@ -102,12 +104,16 @@ class Model:
         if self.head:
             probabilities = _softmax(evidence * np.float32(self.head.card.sharpness))
         else:
-            probabilities = evidence + (1 - evidence.sum(axis=1, keepdims=True)).clip(0) / len(labels)
+            probabilities = evidence + (1 - evidence.sum(axis=1, keepdims=True)).clip(0) / len(
+                labels
+            )
         known = evidence.max(axis=1) > (self.head.card.unknown_below if self.head else 0)
         rows = zip(evidence.argmax(axis=1), probabilities.max(axis=1).tolist(), known, strict=True)
         return probabilities, [Prediction(labels[n] if ok else UNKNOWN, p) for n, p, ok in rows]
 
-    def teach(self, crops: Iterable[ArrayLike], labels: Iterable[str], tap: str | None = None) -> "Model":
+    def teach(
+        self, crops: Iterable[ArrayLike], labels: Iterable[str], tap: str | None = None
+    ) -> "Model":
         """A model with a new head, fitted to these examples alone and with exactly their labels."""
         lesson = teaching.prepare_lesson(self.encoder, crops, labels, self.tap_named(tap), None)
         return replace(self, name=self._taught_name, head=teaching.fit_head(*lesson))

@@ -59,9 +59,9 @@ class Pipeline:
             raise SonarError(f"threshold must be from 0 to 1, not {threshold}")
         if not DETAILS[0] <= detail <= DETAILS[1]:
             raise SonarError(f"detail must be from {DETAILS[0]} to {DETAILS[1]}, not {detail}")
-        self._detector = None
+        self.detector = None
         if self.regions == "detect":
-            self._detector = self.model.detector or default_detector(self.model.encoder.runtime)
+            self.detector = self.model.detector or default_detector(self.model.encoder.runtime)
         tracking = self.regions == "detect" if track is None else track
         self.tracker = Tracker() if tracking else None
 
@@ -87,8 +87,8 @@ class Pipeline:
         """Build the sessions now, so that the first frame is quick and a bad graph fails early."""
         blank = np.zeros((64, 64), np.uint8)
         self.model.analyse([blank], self.tap)
-        if self._detector:
-            self._detector.prepare()
+        if self.detector:
+            self.detector.prepare()
 
     def process(
         self, image: Frame | ArrayLike, boxes: Sequence[Sequence[float]] | None = None
@@ -105,8 +105,8 @@ class Pipeline:
     def observe(self, frame: Frame, boxes: Sequence[Sequence[float]] | None = None) -> Observed:
         """The costly half of `process`. It keeps no state, so frames can go through in parallel."""
         objectness = None
-        if boxes is None and self._detector:
-            found, objectness = self._detector.propose(frame.image, self.threshold, self.detail)
+        if boxes is None and self.detector:
+            found, objectness = self.detector.propose(frame.image, self.threshold, self.detail)
             if self.roi:
                 centres = found[:, :2] + found[:, 2:] / 2 - self.roi[:2]
                 inside = ((centres >= 0) & (centres <= self.roi[2:])).all(axis=1)
@@ -115,7 +115,9 @@ class Pipeline:
         elif boxes is None:
             boxes = [self._fixed_region(frame.image.shape)]
         if len(boxes) > MAX_REGIONS:
-            raise SonarError(f"{len(boxes)} regions in one frame are past the limit of {MAX_REGIONS}")
+            raise SonarError(
+                f"{len(boxes)} regions in one frame are past the limit of {MAX_REGIONS}"
+            )
         regions = [Box(*box) for box in boxes]
         features, evidence = self.model.analyse((cut(frame.image, b) for b in regions), self.tap)
         return Observed(regions, objectness, features, evidence)

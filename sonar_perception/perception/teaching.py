@@ -50,7 +50,9 @@ def variant(crop: Grey, number: int) -> Grey:
         height, width = crop.shape
         warp = cv2.getRotationMatrix2D(((width - 1) / 2, (height - 1) / 2), degrees, zoom)
         warp[1, 2] += down * height
-        crop = np.asarray(cv2.warpAffine(crop, warp, (width, height), borderMode=cv2.BORDER_REPLICATE))
+        crop = np.asarray(
+            cv2.warpAffine(crop, warp, (width, height), borderMode=cv2.BORDER_REPLICATE)
+        )
     return crop[:, ::-1] if number % 2 else crop
 
 
@@ -100,11 +102,17 @@ class Lesson(NamedTuple):
 
 
 def prepare_lesson(
-    encoder: Encoder, crops: Iterable[ArrayLike], labels: Iterable[str], tap: str, origin: Provenance | None
+    encoder: Encoder,
+    crops: Iterable[ArrayLike],
+    labels: Iterable[str],
+    tap: str,
+    origin: Provenance | None,
 ) -> Lesson:
     """All that `fit_head` needs."""
     greys, names = checked_examples(crops, labels)
-    card = head_card(encoder, tap, sorted(set(names)), origin or Provenance(data=f"{len(names)} examples"))
+    card = head_card(
+        encoder, tap, sorted(set(names)), origin or Provenance(data=f"{len(names)} examples")
+    )
     card = msgspec.structs.replace(card, mean=float(np.mean([crop.mean() for crop in greys])))
     return Lesson(card, example_rows(encoder, greys, tap), names)
 

@@ -28,7 +28,9 @@ class Section(NamedTuple):
 
 def check_report_folder(folder: Path) -> None:
     if folder.is_file() or folder.suffix.lower() in (".html", ".json", ".csv"):
-        raise SonarError(f"a report is a folder that holds {PAGE}, CSV and JSON: name one, not {folder}")
+        raise SonarError(
+            f"a report is a folder that holds {PAGE}, CSV and JSON: name one, not {folder}"
+        )
 
 
 def write_report(folder: Path, title: str, sections: Sequence[Section]) -> Path:
@@ -37,7 +39,10 @@ def write_report(folder: Path, title: str, sections: Sequence[Section]) -> Path:
     template = environment.from_string(Path(__file__).with_name("page.html").read_text("utf-8"))
     page = template.render(title=title, sections=sections, version=__version__)
     tables = [part for section in sections for part in section.parts if isinstance(part, Table)]
-    figures = {table.name: {"title": table.title, "note": table.note, "rows": table.records()} for table in tables}
+    figures = {
+        table.name: {"title": table.title, "note": table.note, "rows": table.records()}
+        for table in tables
+    }
     for table in tables:
         write_whole(folder / f"{table.name}.csv", table.csv())
     write_whole(folder / FIGURES, msgspec.json.format(msgspec.json.encode(figures)))

@@ -24,14 +24,22 @@ class Table(NamedTuple):
             width = max(len(line[number]) for line in lines)
             for line in lines:
                 line[number] = line[number].rjust(width) if numeric else line[number].ljust(width)
-        return "\n".join(filter(None, (self.title, *("  ".join(line).rstrip() for line in lines), self.note)))
+        return "\n".join(
+            filter(None, (self.title, *("  ".join(line).rstrip() for line in lines), self.note))
+        )
 
     def numeric_columns(self) -> list[bool]:
-        return [any(isinstance(row[n], int | float) for row in self.rows) for n in range(len(self.columns))]
+        return [
+            any(isinstance(row[n], int | float) for row in self.rows)
+            for n in range(len(self.columns))
+        ]
 
     def csv(self) -> bytes:
         file = io.StringIO()
-        rows = ([as_text(c) if isinstance(c, str) else c for c in row] for row in (self.columns, *self.rows))
+        rows = (
+            [as_text(c) if isinstance(c, str) else c for c in row]
+            for row in (self.columns, *self.rows)
+        )
         csv.writer(file, lineterminator="\n").writerows(rows)
         return file.getvalue().encode(errors="replace")
 
@@ -56,5 +64,11 @@ def confusion_table(pairs: Iterable[tuple[str, str]], note: str = "") -> Table:
         [f"{number} {truth}", *(counts[truth, answer] or None for answer in answers)]
         for number, truth in enumerate(truths, 1)
     ]
-    columns = ["true class", *map(str, range(1, len(truths) + 1)), *(f"({a})" for a in answers[len(truths) :])]
-    return Table("confusion", "Confusion: rows are true classes, columns are answers", columns, rows, note)
+    columns = [
+        "true class",
+        *map(str, range(1, len(truths) + 1)),
+        *(f"({a})" for a in answers[len(truths) :]),
+    ]
+    return Table(
+        "confusion", "Confusion: rows are true classes, columns are answers", columns, rows, note
+    )

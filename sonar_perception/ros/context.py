@@ -8,15 +8,19 @@ from importlib import import_module
 from typing import Any
 
 import rclpy
-from rclpy.signals import SignalHandlerOptions
 from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.signals import SignalHandlerOptions
 
 from sonar_perception.errors import SonarError
 from sonar_perception.files import shipped
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 PROFILE_VARIABLE = "FASTRTPS_DEFAULT_PROFILES_FILE"
-TRANSPORT_VARIABLES = {PROFILE_VARIABLE, "FASTDDS_DEFAULT_PROFILES_FILE", "FASTDDS_BUILTIN_TRANSPORTS"}
+TRANSPORT_VARIABLES = {
+    PROFILE_VARIABLE,
+    "FASTDDS_DEFAULT_PROFILES_FILE",
+    "FASTDDS_BUILTIN_TRANSPORTS",
+}
 
 
 @contextmanager

@@ -35,7 +35,9 @@ class FrameInput:
 
     def follow(self, topic: str) -> None:
         """Look at the graph, and subscribe afresh if the publisher is not what it was."""
-        wanted = self._offered(topic) or (self._link if self._link and self._link.topic == topic else None)
+        wanted = self._offered(topic) or (
+            self._link if self._link and self._link.topic == topic else None
+        )
         if wanted == self._link:
             return
         if self._subscription:
@@ -59,7 +61,9 @@ class FrameInput:
             for name, types in self._node.get_topic_names_and_types()
             if wire.carries_frames(types[0]) and self._published_by_others(name)
         ]
-        advice = f"set image_topic to one of {', '.join(others)}" if others else "no image topic exists"
+        advice = (
+            f"set image_topic to one of {', '.join(others)}" if others else "no image topic exists"
+        )
         return f"nothing publishes {topic}; {advice}"
 
     def _published_by_others(self, topic: str) -> bool:
@@ -70,12 +74,18 @@ class FrameInput:
     def _offered(self, topic: str) -> Link | None:
         found = {bytes(i.endpoint_gid): i for i in self._node.get_publishers_info_by_topic(topic)}
         # A driver that was killed stays in the graph for a while, beside its successor.
-        self._publishers = [gid for gid in dict.fromkeys((*self._publishers, *found)) if gid in found]
-        usable = [found[gid] for gid in self._publishers if wire.carries_frames(found[gid].topic_type)]
+        self._publishers = [
+            gid for gid in dict.fromkeys((*self._publishers, *found)) if gid in found
+        ]
+        usable = [
+            found[gid] for gid in self._publishers if wire.carries_frames(found[gid].topic_type)
+        ]
         self._problem = ""
         if not usable:
             for info in found.values():
-                self._problem = f"{topic} carries {info.topic_type}, which is no image or sonar type"
+                self._problem = (
+                    f"{topic} carries {info.topic_type}, which is no image or sonar type"
+                )
             return None
         msgtype = usable[-1].topic_type
         offers = {info.qos_profile.reliability for info in usable if info.topic_type == msgtype}
@@ -86,7 +96,9 @@ class FrameInput:
             self._on_frame(Arrival(data, link.msgtype, wire.peek_stamp(data), time.monotonic()))
 
         reliability = ReliabilityPolicy.RELIABLE if link.reliable else ReliabilityPolicy.BEST_EFFORT
-        events = SubscriptionEventCallbacks(message_lost=lambda info: self._on_lost(info.total_count_change))
+        events = SubscriptionEventCallbacks(
+            message_lost=lambda info: self._on_lost(info.total_count_change)
+        )
         try:
             self._subscription = self._node.create_subscription(
                 message_class(link.msgtype),

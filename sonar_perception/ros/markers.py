@@ -23,12 +23,23 @@ def markers_message(frame: Frame, detections: Sequence[Detection]) -> MarkerArra
             continue
         blue, green, red = (level / 255 for level in colour_of(found.label))
         box, text = (
-            Marker(header=header, ns=name, id=number, type=shape, color=ColorRGBA(r=red, g=green, b=blue, a=alpha))
-            for name, shape, alpha in (("boxes", Marker.CUBE, 0.4), ("labels", Marker.TEXT_VIEW_FACING, 1.0))
+            Marker(
+                header=header,
+                ns=name,
+                id=number,
+                type=shape,
+                color=ColorRGBA(r=red, g=green, b=blue, a=alpha),
+            )
+            for name, shape, alpha in (
+                ("boxes", Marker.CUBE, 0.4),
+                ("labels", Marker.TEXT_VIEW_FACING, 1.0),
+            )
         )
         for place in (box.pose.position, text.pose.position):
             place.x, place.y, place.z = found.position[:3]
-        box.scale.x, box.scale.y, box.scale.z = ((12 * found.position.covariance.diagonal()) ** 0.5).tolist()
+        box.scale.x, box.scale.y, box.scale.z = (
+            (12 * found.position.covariance.diagonal()) ** 0.5
+        ).tolist()
         text.text, text.scale.z = caption(found), TEXT_HEIGHT * frame.geometry.range_max
         markers += [box, text]
     return MarkerArray(markers=markers)

@@ -44,7 +44,11 @@ class SonarNode(LifecycleNode):  # type: ignore[misc]
         self._engine: Engine | None = None
         self._stream: Stream | None = None
         self._topic = ""
-        self._health, self._outputs, self._diagnostics = Health(), Publishers(self), Diagnostics(self)
+        self._health, self._outputs, self._diagnostics = (
+            Health(),
+            Publishers(self),
+            Diagnostics(self),
+        )
         self.add_on_set_parameters_callback(self._on_parameters)
         self.create_service(Trigger, "sonar/save", partial(self._serve, self._save))
         self.create_service(Trigger, "sonar/undo", partial(self._serve, self._undo))
@@ -150,7 +154,9 @@ class SonarNode(LifecycleNode):  # type: ignore[misc]
         elif self._engine:
             warnings = {"state": "the node is not active"}
         else:
-            warnings = {"state": f"the node is not configured{': ' * bool(self.failure)}{self.failure}"}
+            warnings = {
+                "state": f"the node is not configured{': ' * bool(self.failure)}{self.failure}"
+            }
         self._diagnostics.publish(warnings, figures, self._topic)
 
 

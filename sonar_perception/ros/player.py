@@ -57,7 +57,9 @@ class Player:
         self.node.create_subscription(message_class(msgtype), topic, heard.append, qos, raw=True)
         return heard
 
-    def at_rate(self, entries: Iterable[Replayed], speed: float, hertz: float | None) -> Iterator[Replayed]:
+    def at_rate(
+        self, entries: Iterable[Replayed], speed: float, hertz: float | None
+    ) -> Iterator[Replayed]:
         """Keep the recorded intervals, divided by `speed`; or send `hertz` frames a second."""
         due, last = 0.0, None
         for entry in entries:
@@ -82,12 +84,18 @@ class Player:
             answers.clear()
             started, stamp = time.monotonic(), wire.stamp_of(entry.message)
             self.send(entry)
-            came = self.wait(lambda s=stamp: answers and wire.peek_stamp(answers[-1]) == s, ANSWER_SECONDS)  # type: ignore[misc]
+            came = self.wait(
+                lambda s=stamp: answers and wire.peek_stamp(answers[-1]) == s, ANSWER_SECONDS
+            )  # type: ignore[misc]
             seconds = time.monotonic() - started
             unanswered = 0 if came else unanswered + 1
             if unanswered == MAX_UNANSWERED:
-                raise SonarError(f"the node left {unanswered} frames in a row unanswered: see its log")
-            yield Exchange(entry, wire.deserialise(answers[-1], wire.DETECTIONS) if came else None, seconds)
+                raise SonarError(
+                    f"the node left {unanswered} frames in a row unanswered: see its log"
+                )
+            yield Exchange(
+                entry, wire.deserialise(answers[-1], wire.DETECTIONS) if came else None, seconds
+            )
 
     def send(self, entry: Replayed) -> None:
         if self._clock:
@@ -102,7 +110,11 @@ class Player:
         resolve = self.node.resolve_topic_name
         readers = self.node.get_subscriptions_info_by_topic(resolve(self._topic))
         writers = self.node.get_publishers_info_by_topic(resolve(DETECTIONS_TOPIC))
-        return any((r.node_name, r.node_namespace) == (w.node_name, w.node_namespace) for r in readers for w in writers)
+        return any(
+            (r.node_name, r.node_namespace) == (w.node_name, w.node_namespace)
+            for r in readers
+            for w in writers
+        )
 
     def _connect(self, entry: Replayed, ready: Callable[[], bool], seconds: float) -> None:
         """Frames sent before anyone listens are lost, so the first one waits."""

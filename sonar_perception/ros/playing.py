@@ -43,9 +43,13 @@ def play_source(
     with suppress(KeyboardInterrupt), open_player(sensor, clock=clock) as player:
         recording = open_source(source, player.sensor, any_topic=True)
         labelled = has_boxes(recording.source, boxes)
-        entries = labelled_messages(recording, find_annotations(recording.source, boxes) if labelled else None)
+        entries = labelled_messages(
+            recording, find_annotations(recording.source, boxes) if labelled else None
+        )
         if lockstep:
-            for exchange in player.in_lockstep(entries, player.listen(DETECTIONS_TOPIC, wire.DETECTIONS)):
+            for exchange in player.in_lockstep(
+                entries, player.listen(DETECTIONS_TOPIC, wire.DETECTIONS)
+            ):
                 sent, unanswered = sent + 1, unanswered + (exchange.answer is None)
         else:
             for _ in player.at_rate(entries, speed, rate):

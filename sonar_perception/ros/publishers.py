@@ -42,13 +42,20 @@ class Publishers:
         for topic, message in result_messages(header, detections, pipeline):
             self._topics[topic].publish(wire.serialise(message))
         if (pictures := self._topics[settings.OVERLAY_TOPIC]).get_subscription_count():
-            pictures.publish(wire.serialise(image_message(overlay(frame.image, detections), header)))
+            pictures.publish(
+                wire.serialise(image_message(overlay(frame.image, detections), header))
+            )
         if (markers := self._topics[settings.MARKERS_TOPIC]).get_subscription_count():
             markers.publish(markers_message(frame, detections))
 
     def describe(self, engine: Engine) -> None:
         pipeline, model = engine.pipeline, engine.pipeline.model
-        facts = {"model": model.name, "hash": model.digest, "tap": pipeline.tap, "labels": model.labels}
+        facts = {
+            "model": model.name,
+            "hash": model.digest,
+            "tap": pipeline.tap,
+            "labels": model.labels,
+        }
         facts |= {"regions": pipeline.regions, "threshold": pipeline.threshold}  # type: ignore[dict-item]
         self._version += 1
         info = VisionInfo(

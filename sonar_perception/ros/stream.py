@@ -39,7 +39,9 @@ class Stream:
         # Best effort hears every publisher of boxes. A lesson must not go missing, so it is reliable.
         any_publisher = QoSProfile(depth=MAX_WAITING, reliability=ReliabilityPolicy.BEST_EFFORT)
         self._subscriptions = [
-            node.create_subscription(Detection2DArray, topic, partial(self._on_boxes, then), qos, raw=True)
+            node.create_subscription(
+                Detection2DArray, topic, partial(self._on_boxes, then), qos, raw=True
+            )
             for topic, then, qos in (
                 (REGIONS_TOPIC, self._on_regions, any_publisher),
                 (TEACH_TOPIC, self._on_lesson, MAX_WAITING),
@@ -56,11 +58,17 @@ class Stream:
     def warnings(self, topic: str) -> dict[str, str]:
         if (silence := self._health.silence()) is not None:
             stopped = "no frames" if math.isinf(silence) else f"frames stopped {silence:.0f} s ago"
-            return {"silence": f"{stopped}: {self.input.why_silent(topic)}"} | self._health.notices()
-        warnings = self._health.notices() | self._health.picture_warnings(self._engine.pipeline.model)
+            return {
+                "silence": f"{stopped}: {self.input.why_silent(topic)}"
+            } | self._health.notices()
+        warnings = self._health.notices() | self._health.picture_warnings(
+            self._engine.pipeline.model
+        )
         if self._engine.pipeline.regions == "topic" and not self._health.is_answering():
             regions = self._node.resolve_topic_name(REGIONS_TOPIC)
-            warnings["regions"] = f"frames arrive, but {regions} brings no usable boxes with their stamps"
+            warnings["regions"] = (
+                f"frames arrive, but {regions} brings no usable boxes with their stamps"
+            )
         return warnings
 
     def _on_frame(self, arrival: Arrival) -> None:

@@ -15,7 +15,9 @@ def random_view(shape: Shape, random: Generator) -> tuple[Grey, Box]:
     shape = shape._replace(strength=shape.strength * 10 ** random.normal(0, 0.3))
     radius, grazing = random.uniform(14, 28), np.radians(random.uniform(12, 42))
     echo = ensonify(shape, radius, random.uniform(0, 2 * np.pi), grazing, SIDE)
-    ground = seabed(random, (SIDE, SIDE), random.uniform(0.3, 3.5)) * 10 ** random.uniform(-0.8, 0.4)
+    ground = seabed(random, (SIDE, SIDE), random.uniform(0.3, 3.5)) * 10 ** random.uniform(
+        -0.8, 0.4
+    )
     patch = display(
         ground * echo.lit + echo.highlight,
         random,

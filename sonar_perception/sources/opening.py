@@ -24,7 +24,9 @@ from sonar_perception.sources.video import VIDEO_SUFFIXES, Video
 REASONS_SHOWN = 5
 
 
-def find_source(location: str | PathLike[str], settings: SensorSettings, *, any_topic: bool = False) -> Source:
+def find_source(
+    location: str | PathLike[str], settings: SensorSettings, *, any_topic: bool = False
+) -> Source:
     path = Path(location).expanduser()
     if path.name == "metadata.yaml":
         path = path.parent
@@ -100,11 +102,17 @@ class Recording:
 
 
 def open_source(
-    location: str | PathLike[str], settings: SensorSettings | None = None, *, need_fan: bool = False, any_topic: bool = False
+    location: str | PathLike[str],
+    settings: SensorSettings | None = None,
+    *,
+    need_fan: bool = False,
+    any_topic: bool = False,
 ) -> Recording:
     """Open a bag, an `.aris` file, a video, a folder of images or a pattern of image files.
 
     With `any_topic`, a bag's only image topic serves whatever `image_topic` says.
     """
     settings = settings or SensorSettings()
-    return Recording(find_source(location, settings, any_topic=any_topic), Decoder(settings, need_fan=need_fan))
+    return Recording(
+        find_source(location, settings, any_topic=any_topic), Decoder(settings, need_fan=need_fan)
+    )

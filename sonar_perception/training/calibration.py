@@ -63,4 +63,6 @@ def _rounded_tensors(graph: Graph) -> list[str]:
             before.update(node.input)
     clamped = {node.input[0] for node in nodes if node.op_type in CLAMPS}
     wanted = (after & before) - clamped
-    return [node.output[0] for node in nodes if node.op_type in ROUNDED and node.output[0] in wanted]
+    return [
+        node.output[0] for node in nodes if node.op_type in ROUNDED and node.output[0] in wanted
+    ]

@@ -69,6 +69,13 @@ def fit_network(
     return network.cpu(), checkpoint
 
 
+def flops_of(architecture: str, width: int, size: int, classes: int) -> int:
+    with torch.device("meta"):  # Shapes alone, with no arithmetic.
+        return count_flops(
+            build_network(architecture, width, size, classes), torch.zeros(1, 1, size, size)
+        )
+
+
 def class_list(data: Dataset) -> list[str]:
     return sorted(data.classes)
 

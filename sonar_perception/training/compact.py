@@ -51,7 +51,9 @@ def make_material(views: Views, count: int, seed: int, device: torch.device) -> 
         parts.append((crops, numbers, ((features - mean) @ axes).half().cpu()))
         if number % 100 == 0:
             report(f"the teacher has seen {number * BATCH} of {count} views")
-    return dict(zip(("crops", "objects", "targets"), map(torch.cat, zip(*parts, strict=True)), strict=True))
+    return dict(
+        zip(("crops", "objects", "targets"), map(torch.cat, zip(*parts, strict=True)), strict=True)
+    )
 
 
 def _degraded(crops: Tensor) -> Tensor:
@@ -70,7 +72,9 @@ class _Student(nn.Module):
 
     def forward(self, crops: Tensor, objects: Tensor, targets: Tensor) -> Tensor:
         taps = self.encoder(_degraded(crops.float()))
-        imitation = functional.mse_loss(taps["texture"].permute(0, 2, 3, 1).float(), targets.float())
+        imitation = functional.mse_loss(
+            taps["texture"].permute(0, 2, 3, 1).float(), targets.float()
+        )
         cosines = functional.normalize(taps["identity"]) @ functional.normalize(self.prototypes).T
         naming = functional.cross_entropy(COSINE_SCALE * cosines, objects, label_smoothing=0.1)
         return imitation + IDENTITY_LOSS * naming
@@ -120,6 +124,8 @@ def export_compact(
         normalisation="standardise each crop",
         parameters=sum(parameter.numel() for parameter in network.parameters()),
         flops=count_flops(network, example[:1]),
-        int8_ranges=encoder_ranges(graph, "compact", compact.SIZE, [views.draw(random)[0] for _ in range(SAMPLES)]),
+        int8_ranges=encoder_ranges(
+            graph, "compact", compact.SIZE, [views.draw(random)[0] for _ in range(SAMPLES)]
+        ),
     )
     return card, graph

@@ -36,11 +36,16 @@ def cell_targets(boxes: Rows) -> Floats:
         if width * height < 0.5 * box[2] * box[3]:  # Too little of it shows to count either way.
             targets[1, (x > left) & (x < right) & (y > top) & (y < bottom)] = 0
             continue
-        across, along = (x - left - width / 2) / max(width, 10), (y - top - height / 2) / max(height, 10)
+        across, along = (
+            (x - left - width / 2) / max(width, 10),
+            (y - top - height / 2) / max(height, 10),
+        )
         closeness = np.clip((RIM - np.hypot(across, along)) / (RIM - CORE), 0, 1)
         near = closeness > 0
         targets[0, near] = closeness[near]
-        targets[1, near] = min(2, (10 / max(closeness.sum(), 1)) ** 0.7)  # Large boxes have more cells.
+        targets[1, near] = min(
+            2, (10 / max(closeness.sum(), 1)) ** 0.7
+        )  # Large boxes have more cells.
         for side, reach in enumerate((x - left, y - top, right - x, bottom - y), 2):
             targets[side, near] = np.broadcast_to(np.maximum(reach, 0.5), near.shape)[near]
     return targets

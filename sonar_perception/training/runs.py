@@ -12,19 +12,19 @@ from sonar_perception.datasets.dataset import LabelledFrame, scene_fingerprints
 from sonar_perception.datasets.frames import labelled_frames, without
 from sonar_perception.datasets.public import open_dataset, open_split
 from sonar_perception.datasets.splits import split_dataset
+from sonar_perception.errors import SonarError
+from sonar_perception.nets.registry import architecture_named
 from sonar_perception.perception.card import DetectorCard, Provenance
+from sonar_perception.perception.catalogue import default_detector, load_model
 from sonar_perception.perception.detector import Detector
 from sonar_perception.perception.encoder import Encoder
 from sonar_perception.perception.model import Model
 from sonar_perception.perception.runtime import Runtime
+from sonar_perception.settings import SensorSettings
 from sonar_perception.training.calibration import detector_ranges
+from sonar_perception.training.classifier import Training, train_model
 from sonar_perception.training.compact import export_compact, fit_compact
 from sonar_perception.training.detector import fit_detector
-from sonar_perception.errors import SonarError
-from sonar_perception.nets.registry import architecture_named
-from sonar_perception.perception.catalogue import default_detector, load_model
-from sonar_perception.settings import SensorSettings
-from sonar_perception.training.classifier import Training, train_model
 from sonar_perception.training.recipes import Recipe, recipe_named
 
 AUTOENCODER_SIZE = 96
@@ -81,14 +81,20 @@ def run_training(
     return (_compact if request.network == "compact" else _paper_network)(request, data[0], output)
 
 
-def _detector(request: Request, data: Sequence[Path], frames: list[LabelledFrame], output: Path) -> str:
+def _detector(
+    request: Request, data: Sequence[Path], frames: list[LabelledFrame], output: Path
+) -> str:
     """The result is the start model, with its encoder and head, and a new detector."""
     model, recipe = load_model(request.start), request.recipe_or("detector-tuning")
     start = None
     if recipe.name != "detector":
         start = model.detector or default_detector(model.encoder.runtime)
     graph, checkpoint = fit_detector(
-        frames, recipe, start=start.graph if start else None, seed=request.seed, device=request.device
+        frames,
+        recipe,
+        start=start.graph if start else None,
+        seed=request.seed,
+        device=request.device,
     )
     parent = start.card.provenance if start else None
     public = any(path.name == watertank.FRAMES for path in data)
@@ -110,7 +116,10 @@ def _compact(request: Request, data: Path, output: Path) -> str:
     if request.start:
         raise SonarError("compact trains from scratch: to give it new classes, use `teach`")
     whole = turntable.load_both_kinds(data) if turntable.is_turntable(data) else open_dataset(data)
-    examples, recipe = split_dataset(whole, request.split or "ordered").train, request.recipe_or("compact")
+    examples, recipe = (
+        split_dataset(whole, request.split or "ordered").train,
+        request.recipe_or("compact"),
+    )
     network, leftovers = fit_compact(examples.examples, recipe, request.seed, request.device)
     card, graph = export_compact(network, examples, recipe, request.seed)
     Model(output.stem, Encoder(card, graph, Runtime())).save(output)
@@ -132,7 +141,9 @@ def _paper_network(request: Request, data: Path, output: Path) -> str:
         raise SonarError(f"{request.start} is no {architecture} of width {width}")
     recipe = request.recipe_or("short")
     training = Training(architecture, width, size, recipe, request.seed, request.device)
-    origin = train_model(training, open_split(data, request.split), output, start).encoder.provenance
+    origin = train_model(
+        training, open_split(data, request.split), output, start
+    ).encoder.provenance
     if origin.accuracy is None:
         return f"wrote {output}"
     return f"wrote {output}: {origin.accuracy:.1%} on {origin.split}"

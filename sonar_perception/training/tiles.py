@@ -84,14 +84,18 @@ class Tiles:
         if (place := _free_place(inside, boxes, box, side, random)) is None:
             return boxes
         ramps = [
-            np.clip((box[2 + axis] / 2 + FEATHER - np.abs(np.arange(side) - side / 2)) / FEATHER, 0, 1)
+            np.clip(
+                (box[2 + axis] / 2 + FEATHER - np.abs(np.arange(side) - side / 2)) / FEATHER, 0, 1
+            )
             for axis in (1, 0)
         ]
         alpha = np.outer(*ramps).astype(np.float32) * cv2.erode(np.sign(patch), np.ones((5, 5)))
         window = canvas[place[1] : place[1] + side, place[0] : place[0] + side]
         rim = alpha * (1 - alpha)
         difference = patch - window
-        window += alpha * (difference - (rim * difference).sum() / (rim.sum() + 1) * random.uniform(0.6, 1))
+        window += alpha * (
+            difference - (rim * difference).sum() / (rim.sum() + 1) * random.uniform(0.6, 1)
+        )
         return boxes if is_bare else np.vstack([boxes, box + (*place, 0, 0)])
 
     def _simulate(self, canvas: Floats, inside: Rows, boxes: Rows, random: Generator) -> Rows:

@@ -63,7 +63,9 @@ def _resensed(crop: Grey, random: Generator) -> Grey:
         levels = np.asarray(cv2.resize(levels, None, fx=scale, fy=scale), np.float32)
     if random.random() < 0.25:
         levels = np.asarray(cv2.blur(levels, (int(random.choice([3, 5])), 1)), np.float32)
-    grains = random.standard_normal(np.maximum(levels.shape // random.uniform(1, 3, 2), 2).astype(int))
+    grains = random.standard_normal(
+        np.maximum(levels.shape // random.uniform(1, 3, 2), 2).astype(int)
+    )
     levels += cv2.resize(grains, levels.shape[::-1]) * random.random() ** 3 * 20
     gamma = np.exp(random.normal(0, 0.25)) if random.random() < 0.8 else random.uniform(1.5, 3.5)
     relit = cv2.pow(levels.clip(0, None) / 180, gamma) * random.normal(180, 30)

@@ -1,0 +1,1 @@
+"""The whole workflow in a few seconds: teach, detect, track."""

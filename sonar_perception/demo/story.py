@@ -1,0 +1,82 @@
+"""The demo's steps, whichever way the frames are answered."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from sonar_perception.errors import SonarError
+from sonar_perception.frames import wire
+from sonar_perception.frames.frame import stamp_text
+from sonar_perception.frames.messages import frame_message
+from sonar_perception.labels.lookup import find_annotations
+from sonar_perception.outputs.bags import writing_bag
+from sonar_perception.outputs.messages import boxes_message
+from sonar_perception.outputs.overlay import save_picture, write_text
+from sonar_perception.records import Grey
+from sonar_perception.settings import DEFAULT_IMAGE_TOPIC, REGIONS_TOPIC, SensorSettings
+from sonar_perception.simulation.scene import CLASSES, simulate_dive
+from sonar_perception.sources.opening import open_source
+from sonar_perception.sources.replay import Replayed, labelled_messages
+
+LESSONS, LESSON_GAP, DIVE_FRAMES = 10, 15, 60
+FRAMES_A_LINE = 10
+
+
+class Seen(NamedTuple):
+    detections: wire.Message
+    overlay: Grey | None
+
+
+class Perceiver(Protocol):
+    def teach(self, entries: Iterable[Replayed]) -> None: ...
+    def watch(self, entries: Iterable[Replayed]) -> Iterator[Seen]: ...
+
+
+def _record(path: Path, seed: int, frames: int, gap: int) -> Iterator[Replayed]:
+    with writing_bag(path, overwrite=True) as write:
+        for raw, boxes in list(simulate_dive(seed, frames * gap))[::gap]:
+            message = frame_message(raw)
+            write(REGIONS_TOPIC, raw.stamp, boxes_message(message.header, boxes))
+            write(DEFAULT_IMAGE_TOPIC, raw.stamp, message)
+    recording = open_source(path)
+    return labelled_messages(recording, find_annotations(recording.source, None))
+
+
+def _line(message: wire.Message) -> str:
+    parts = []
+    for detection in message.detections:
+        best, place = detection.results[0].hypothesis, detection.results[0].pose.pose
+        where = f" at ({place.position.x:.1f}, {place.position.y:+.1f}) m" * bool(
+            place.orientation.w
+        )
+        parts.append(
+            f"{'#' * bool(detection.id)}{detection.id} {best.class_id} {best.score:.2f}{where}".strip()
+        )
+    return f"{stamp_text(wire.stamp_of(message))[:-7]} s  {', '.join(parts) or 'nothing'}"
+
+
+def tell(perceiver: Perceiver, folder: Path, source: Path | None, sensor: SensorSettings) -> None:
+    """Print what arrives, and save the frame with the most in it."""
+    if source:
+        entries = labelled_messages(open_source(source, sensor), None)
+    else:
+        print(
+            f"Teaching {', '.join(CLASSES)} from {LESSONS} frames of a simulated dive...",
+            flush=True,
+        )
+        perceiver.teach(_record(folder / "simulated-lessons", 1, LESSONS, LESSON_GAP))
+        print("Detecting and tracking on another simulated dive:", flush=True)
+        entries = _record(folder / "simulated-dive", 2, DIVE_FRAMES, 1)
+    best, picture, count = -1.0, None, 0
+    for count, (message, overlay) in enumerate(perceiver.watch(entries), 1):
+        if count % FRAMES_A_LINE == 1:
+            print(_line(message), flush=True)
+        worth = sum(detection.results[0].hypothesis.score for detection in message.detections)
+        if overlay is not None and worth > best:
+            best, picture = worth, overlay.copy()
+    if picture is None:
+        raise SonarError("no frame was answered: see the messages above")
+    if not source:
+        write_text(picture, "simulated", 0, len(picture))
+    save_picture(folder / "demo.png", picture)
+    print(f"{count} frames answered. Picture: {folder / 'demo.png'}")
