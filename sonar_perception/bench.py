@@ -31,6 +31,11 @@ def _frames(source: Path | None, sensor: SensorSettings) -> list[Frame]:
     return [decoder.decode(raw) for raw, _ in simulate_dive(seed=0, frames=FRAMES)]
 
 
+def _middle(image: Grey) -> Grey:
+    top, left = ((side - CROP_SIDE) / 2 for side in image.shape)
+    return cut(image, Box(left, top, CROP_SIDE, CROP_SIDE))
+
+
 def _crop_sides(model: Model, tap: str) -> dict[str, Callable[[Grey], object]]:
     sides: dict[str, Callable[[Grey], object]] = {"ours": lambda crop: model.analyse([crop], tap)}
     if find_spec("torch"):
@@ -48,11 +53,8 @@ def bench_table(
     settings: PipelineSettings,
     sensor: SensorSettings,
 ) -> Table:
-    frames, crops = _frames(source, sensor), []
-    for height, width, image in ((*frame.image.shape, frame.image) for frame in frames):
-        crops.append(
-            cut(image, Box((width - CROP_SIDE) / 2, (height - CROP_SIDE) / 2, CROP_SIDE, CROP_SIDE))
-        )
+    frames = _frames(source, sensor)
+    crops = [_middle(frame.image) for frame in frames]
     rows: list[list[Cell]] = []
     cv2.setNumThreads(1)
     for name in names:
@@ -78,7 +80,8 @@ def bench_table(
         f"fits {rate:g} Hz",
     ]
     height, width = frames[0].image.shape
-    note = f"Medians on {settings.threads} thread(s), with {width}x{height} frames of {source or 'a simulated dive'}."
+    note = f"Medians on {settings.threads} thread(s), with {width}x{height} frames of "
+    note += f"{source or 'a simulated dive'}."
     return Table(
         "bench",
         "",

@@ -36,7 +36,7 @@ def parse_box(text: object, what: str) -> Box:
     """Four numbers, as text with any usual separator or as a sequence."""
     try:
         cells = re.split(r"[\s,;]+", text.strip("[]() ")) if isinstance(text, str) else text
-        box = Box(*map(float, cells))  # type: ignore[attr-defined]
+        box = Box(*map(float, cells))  # type: ignore[call-overload]
     except (TypeError, ValueError) as error:
         raise SonarError(f"{what} must be x,y,width,height in pixels, not {text!r}") from error
     if not np.isfinite(box).all() or min(box.x, box.y) < 0 or min(box.width, box.height) < 1:

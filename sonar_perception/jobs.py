@@ -55,9 +55,9 @@ class Workers:
         with blamed_on(f"cannot use the Dask scheduler at {self.scheduler}"):
             from distributed import Client
 
-            client = Client(self.scheduler, timeout=CONNECT_SECONDS)  # type: ignore[no-untyped-call]
+            client = Client(self.scheduler, timeout=CONNECT_SECONDS)
         with client:
-            yield client.get_executor(pure=False)  # type: ignore[no-untyped-call]
+            yield client.get_executor(pure=False)
 
 
 def _on_one_thread(work: Callable[[Job], Result], job: Job) -> Result:

@@ -15,7 +15,7 @@ ATTEMPTS = 60
 def background_box(
     image: Grey, taken: Sequence[Box], size: tuple[int, int], random: Generator
 ) -> Box | None:
-    """A box of this width and height wholly inside the fan and clear of `taken`, if one is found."""
+    """A box of this width and height, inside the fan and clear of `taken`, if one is found."""
     width, height = size
     if not (0 < width <= image.shape[1] and 0 < height <= image.shape[0]):
         return None

@@ -105,7 +105,7 @@ def cut_boxes(
     backgrounds: int = 1,
     ignored: Sequence[str] = (),
 ) -> None:
-    """Watertank style: labelled boxes, and patches of their sizes from the empty parts of the fan."""
+    """Watertank style: labelled boxes, and patches of their sizes from the empty fan."""
     random = np.random.default_rng(0)
     skipped = {label.casefold() for label in ignored}
     sizes = [Box(0, 0, 64, 64)]

@@ -18,7 +18,7 @@ BLOCK = 1024
 
 
 def _unit(small: Floats) -> Floats:
-    centred = small.ravel() - small.mean()
+    centred: Floats = small.ravel() - small.mean()
     return centred / max(float(np.linalg.norm(centred)), 1e-6)
 
 

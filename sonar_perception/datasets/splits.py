@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sonar_perception.datasets import likeness
 from sonar_perception.datasets.dataset import Dataset, Split
@@ -82,7 +83,7 @@ def grouped_split(dataset: Dataset) -> Split:
         counts[places[unit], classes[label]] += 1
     shares = counts / counts.sum(axis=0)
 
-    def cost(held: np.ndarray) -> float:  # type: ignore[type-arg]
+    def cost(held: NDArray[np.float64]) -> float:
         untested, untrained = held < 1e-9, held > 1 - 1e-9
         return float(np.abs(held - TEST_SHARE).sum() + untested.sum() + 1e6 * untrained.sum())
 

@@ -9,6 +9,7 @@ from sonar_perception.frames import wire
 from sonar_perception.frames.frame import stamp_text
 from sonar_perception.frames.messages import frame_message
 from sonar_perception.labels.lookup import find_annotations
+from sonar_perception.labels.replay import Replayed, labelled_messages
 from sonar_perception.outputs.bags import writing_bag
 from sonar_perception.outputs.messages import boxes_message
 from sonar_perception.outputs.overlay import save_picture, write_text
@@ -16,7 +17,6 @@ from sonar_perception.records import Grey
 from sonar_perception.settings import DEFAULT_IMAGE_TOPIC, REGIONS_TOPIC, SensorSettings
 from sonar_perception.simulation.scene import CLASSES, simulate_dive
 from sonar_perception.sources.opening import open_source
-from sonar_perception.sources.replay import Replayed, labelled_messages
 
 LESSONS, LESSON_GAP, DIVE_FRAMES = 10, 15, 60
 FRAMES_A_LINE = 10
@@ -46,12 +46,10 @@ def _line(message: wire.Message) -> str:
     parts = []
     for detection in message.detections:
         best, place = detection.results[0].hypothesis, detection.results[0].pose.pose
-        where = f" at ({place.position.x:.1f}, {place.position.y:+.1f}) m" * bool(
-            place.orientation.w
-        )
-        parts.append(
-            f"{'#' * bool(detection.id)}{detection.id} {best.class_id} {best.score:.2f}{where}".strip()
-        )
+        text = f"{best.class_id} {best.score:.2f}"
+        if place.orientation.w:
+            text += f" at ({place.position.x:.1f}, {place.position.y:+.1f}) m"
+        parts.append(f"#{detection.id} {text}" if detection.id else text)
     return f"{stamp_text(wire.stamp_of(message))[:-7]} s  {', '.join(parts) or 'nothing'}"
 
 

@@ -8,10 +8,12 @@ from sonar_perception.demo.story import Seen
 from sonar_perception.errors import SonarError
 from sonar_perception.frames import wire
 from sonar_perception.frames.messages import raw_frame
+from sonar_perception.labels.replay import Replayed
 from sonar_perception.outputs.messages import boxes_message
+from sonar_perception.records import Grey
 from sonar_perception.ros import private
 from sonar_perception.ros.context import LATCHED, message_class
-from sonar_perception.ros.player import ANSWER_SECONDS, Player
+from sonar_perception.ros.player import Player
 from sonar_perception.ros.playing import open_player
 from sonar_perception.settings import (
     DETECTIONS_TOPIC,
@@ -21,7 +23,6 @@ from sonar_perception.settings import (
     PipelineSettings,
     SensorSettings,
 )
-from sonar_perception.sources.replay import Replayed
 
 LESSON_SECONDS = 20
 
@@ -51,14 +52,12 @@ class ThroughNode:
             if answer is not None:
                 yield Seen(answer, self._overlay(wire.stamp_of(sent.message)))
 
-    def _overlay(self, stamp: int) -> wire.Message:
-        heard = self._overlays
-        if not self._player.wait(
-            lambda: heard and wire.peek_stamp(heard[-1]) == stamp, ANSWER_SECONDS
-        ):
+    def _overlay(self, stamp: int) -> Grey | None:
+        if not self._player.wait_for(self._overlays, stamp):
             return None
-        message = wire.deserialise(heard.pop(), wire.IMAGE)
-        return raw_frame(message, SensorSettings()).pixels
+        return raw_frame(
+            wire.deserialise(self._overlays.pop(), wire.IMAGE), SensorSettings()
+        ).pixels
 
 
 @contextmanager

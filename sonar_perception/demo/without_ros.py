@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator
 
 from sonar_perception.demo.story import Seen
 from sonar_perception.frames import wire
+from sonar_perception.labels.replay import Replayed
 from sonar_perception.live.engine import Engine
 from sonar_perception.live.recent import Arrival
 from sonar_perception.outputs.messages import result_messages
 from sonar_perception.outputs.overlay import overlay
 from sonar_perception.settings import DETECTIONS_TOPIC
-from sonar_perception.sources.replay import Replayed
 
 
 def _arrival(entry: Replayed) -> Arrival:

@@ -91,14 +91,15 @@ def describe_estimate(estimate: Estimate, data: Dataset) -> str:
             "Cannot estimate accuracy: each class's examples come from one scene. Add another pass."
         )
         return "\n\n".join(parts)
-    verdict = f"Accuracy {estimate.accuracy:.1%} on held-out {kind} ({len(pairs)} of {len(data)} examples tested)."
+    verdict = f"Accuracy {estimate.accuracy:.1%} on held-out {kind} "
+    verdict += f"({len(pairs)} of {len(data)} examples tested)."
     if not all(example.group for example in data.examples):
         verdict += " Crops without a manifest do not tell their scene, so this may flatter."
     return "\n\n".join((*parts, confusion_table(pairs).text(), verdict))
 
 
 def teach_dataset(model: Model, data: Dataset, tap: str | None) -> tuple[Model, Estimate]:
-    """The same model as `Model.teach` gives, with its estimate, from one pass through the encoder."""
+    """What `Model.teach` gives, with its estimate, from one pass through the encoder."""
     origin = Provenance(data=data.name, sources=data.sources, licence=data.licence)
     lesson = teaching.prepare_lesson(
         model.encoder, data.crops, data.labels, model.tap_named(tap), origin

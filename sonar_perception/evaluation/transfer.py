@@ -13,7 +13,7 @@ from sonar_perception.jobs import Workers
 from sonar_perception.perception.catalogue import PIXELS, load_model, portable_name
 from sonar_perception.perception.encoder import LOGITS
 from sonar_perception.progress import report
-from sonar_perception.reports.tables import Table, percent
+from sonar_perception.reports.tables import Cell, Table, percent
 
 ALL_TAPS = "all"
 
@@ -75,7 +75,7 @@ def transfer_table(
     for job, curves in workers.run(run_job, list(jobs.values())):
         results[job] = curves
         report(f"{job.model} is done")
-    rows = [
+    rows: list[list[Cell]] = [
         [
             name,
             tap,

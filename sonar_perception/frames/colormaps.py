@@ -25,7 +25,7 @@ def palette(name: str) -> Grey:
     """A map's 256 colours as BGR."""
     ramp = np.arange(256, dtype=np.uint8)
     if name == "copper":
-        return np.minimum(np.outer(ramp, (0.4975, 0.7812, 1.235)), 255).astype(np.uint8)
+        return np.asarray(np.minimum(np.outer(ramp, (0.4975, 0.7812, 1.235)), 255), np.uint8)
     colours = cv2.applyColorMap(ramp[:, None], getattr(cv2, f"COLORMAP_{name.upper()}"))
     return np.asarray(colours[:, 0], np.uint8)
 
@@ -90,4 +90,4 @@ class ColourInverter:
                 colours = part.view(np.uint8).reshape(-1, 4)[:, :3]
                 self._levels[part] = level_of_entry[_nearest(colours, table)[0]] + 1
             levels = self._levels.take(keys)
-        return (levels - 1).astype(np.uint8)
+        return np.asarray(levels - 1, np.uint8)

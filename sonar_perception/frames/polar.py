@@ -89,4 +89,6 @@ class FanMap:
         if self._rows != len(polar):
             size = (polar.shape[1], self._rows)
             polar = np.asarray(cv2.resize(polar, size, interpolation=cv2.INTER_AREA), np.uint8)
-        return np.asarray(cv2.remap(polar, *self._maps, cv2.INTER_LINEAR), np.uint8)
+        return np.asarray(
+            cv2.remap(polar, self._maps[0], self._maps[1], cv2.INTER_LINEAR), np.uint8
+        )

@@ -64,7 +64,7 @@ def serialise(message: Message) -> bytes:
     return bytes(typestore().serialize_cdr(message, current_name(message.__msgtype__)))
 
 
-def new(msgtype: str, *fields: object) -> Message:
+def new(msgtype: str, *fields: Message) -> Message:
     return typestore().types[msgtype](*fields)
 
 

@@ -14,7 +14,7 @@ def has_boxes(source: Source, boxes: str | None) -> bool:
 
 
 def find_annotations(source: Source, boxes: str | None) -> Annotations:
-    """`boxes` is a label file, a folder of them or a topic. A bag's only box topic needs no name."""
+    """`boxes` is a label file, a folder of them or a topic. A bag's only one needs no name."""
     if not has_boxes(source, boxes):
         raise SonarError(f"{source.path} carries no boxes: name a label file with --boxes")
     if isinstance(source, Bag) and source.box_topics and not (boxes and Path(boxes).exists()):

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Final
 
 from rosbags.interfaces import Connection
 from rosbags.rosbag2 import StoragePlugin, Writer
@@ -11,15 +12,15 @@ from sonar_perception.errors import SonarError
 from sonar_perception.files import staged, staged_folder
 from sonar_perception.frames import wire
 from sonar_perception.labels.annotations import Annotations
+from sonar_perception.labels.replay import labelled_messages
 from sonar_perception.outputs.messages import boxes_message
 from sonar_perception.settings import DEFAULT_IMAGE_TOPIC, REGIONS_TOPIC
 from sonar_perception.sources.bag import absolute
 from sonar_perception.sources.opening import Recording
-from sonar_perception.sources.replay import labelled_messages
 
 Write = Callable[[str, int, wire.Message], None]  # Takes a topic, a time and a message.
 
-BAG_VERSION = 8  # The newest whose metadata Humble reads.
+BAG_VERSION: Final = 8  # The newest whose metadata Humble reads.
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from sonar_perception.errors import SonarError
 from sonar_perception.files import check_apart
 from sonar_perception.labels.lookup import find_annotations
 from sonar_perception.outputs.files import CODECS, open_sink
+from sonar_perception.perception.catalogue import portable_name
 from sonar_perception.perception.offline import process_recording
 from sonar_perception.perception.pipeline import Pipeline
 from sonar_perception.settings import PipelineSettings, SensorSettings
@@ -44,6 +45,14 @@ def jobs_for_many(template: Job, sources: Sequence[Path], suffix: str) -> list[J
     outputs = [folder.resolve() / f"{name}.{suffix.lstrip('.')}" for name in names]
     for output in outputs:
         check_apart(output, *sources)
+    # A cluster's workers have another working folder.
+    model, preset, boxes = template.settings.model, template.sensor.with_preset(), template.boxes
+    template = replace(
+        template,
+        settings=replace(template.settings, model=model and portable_name(model)),
+        sensor=replace(preset, sensor=None),
+        boxes=str(Path(boxes).resolve()) if boxes and Path(boxes).exists() else boxes,
+    )
     pairs = zip(sources, outputs, strict=True)
     return [
         replace(template, source=source, outputs=(output,), threads=1) for source, output in pairs

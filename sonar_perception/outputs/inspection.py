@@ -58,7 +58,8 @@ def inspect_source(path: Path, settings: SensorSettings) -> tuple[str, Grey]:
 
 
 def _survey(recording: Recording) -> tuple[dict[str, str], list[Grey]]:
-    stamps, levels, samples = [], [], []
+    stamps, levels = [], []
+    samples: list[Grey] = []
     forms: dict[str, None] = {}
     ranges = set()
     wanted = np.unique(

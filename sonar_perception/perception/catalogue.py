@@ -35,7 +35,8 @@ def load_model(
     path = (known.get(name) if isinstance(name, str) else None) or Path(name).expanduser()
     if not path.is_file():
         raise SonarError(
-            f"no model {str(name)!r}: give a model file's path, or one of {', '.join(known)}, {PIXELS}"
+            f"no model {str(name)!r}: give a model file's path, or one of "
+            f"{', '.join(known)}, {PIXELS}"
         )
     return Model.read(path, runtime)
 

@@ -33,7 +33,7 @@ def shrink(image: Grey, scale: float) -> Grey:
 
 
 def fan_rows(image: Grey, lit_rows: int) -> float:
-    """A few echoes in a dark frame are not the whole fan, and must not be enlarged as if they were."""
+    """A few echoes in a dark frame must not be enlarged as if they were the whole fan."""
     return max(lit_rows, 0.6 * len(image))
 
 
@@ -64,7 +64,8 @@ def decode_cells(cells: Floats, threshold: float) -> tuple[NDArray[Any], Floats]
     boxes = np.hstack([centres - reach[:, :2], reach[:, :2] + reach[:, 2:]])
     areas = boxes[:, 2] * boxes[:, 3]
     free = np.ones(len(boxes), bool)
-    kept, voted = [], []
+    kept: list[np.intp] = []
+    voted = []
     while free.any() and len(kept) < MAX_PROPOSALS and scores[best := free.argmax()] >= threshold:
         overlap = overlaps(boxes[best], boxes)[0]
         votes = (overlap > VOTING_OVERLAP) * scores**2

@@ -18,4 +18,4 @@ def is_featureless(crop: Grey) -> bool:
     rows, columns = len(crop) // CELLS, crop.shape[1] // CELLS
     corners = cv2.integral(crop)[: rows * CELLS + 1 : rows, : columns * CELLS + 1 : columns]
     sums = corners[1:, 1:] - corners[:-1, 1:] - corners[1:, :-1] + corners[:-1, :-1]
-    return cv2.meanStdDev(sums)[1].item() ** 2 < CHANCE * rows * columns * spread**2
+    return bool(cv2.meanStdDev(sums)[1].item() ** 2 < CHANCE * rows * columns * spread**2)

@@ -39,7 +39,7 @@ def to_int8(weight: Floats) -> tuple[NDArray[np.int8], Floats]:
     return np.rint(rows / scale[:, None]).astype(np.int8).reshape(weight.shape), scale
 
 
-def per_channel(values: Floats, like: NDArray[Any]) -> Floats:
+def per_channel(values: NDArray[Any], like: NDArray[Any]) -> NDArray[Any]:
     return values.reshape(-1, *[1] * (like.ndim - 1))
 
 

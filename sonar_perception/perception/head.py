@@ -40,8 +40,8 @@ def _unit(rows: Floats) -> Floats:
 
 
 def _to_bytes(rows: Floats) -> NDArray[np.int8]:
-    return np.rint(rows * (127 / np.abs(rows).max(axis=1, keepdims=True).clip(1e-12))).astype(
-        np.int8
+    return np.asarray(
+        np.rint(rows * (127 / np.abs(rows).max(1, keepdims=True).clip(1e-12))), np.int8
     )
 
 
@@ -91,7 +91,9 @@ class Head:
     def corrected(self, rows: Floats, shortfall: Floats) -> "Head":
         """Add `shortfall` to the evidence at `rows`, and hold it steady at the old centres."""
         centres = np.vstack([self.centres.reshape(-1, rows.shape[1]), _as_stored(rows)])
-        ridge = np.repeat(np.float32([RIDGE, CORRECTION_RIDGE]), [len(self.centres), len(rows)])
+        ridge = np.repeat(
+            np.array([RIDGE, CORRECTION_RIDGE], np.float32), [len(self.centres), len(rows)]
+        )
         wanted = np.pad(shortfall, ((len(self.centres), 0), (0, 0)))
         change = np.linalg.solve(
             _kernel(centres, centres, self.card.gamma) + np.diag(ridge), wanted

@@ -13,6 +13,7 @@ from sonar_perception.perception.card import EncoderCard, Provenance
 from sonar_perception.perception.encoder import Encoder
 from sonar_perception.perception.graphs import Graph
 from sonar_perception.perception.runtime import Runtime
+from sonar_perception.records import Grey
 
 TAPS_SHOWN = 12
 
@@ -30,15 +31,15 @@ def import_encoder(
         known = [name for node in graph.nodes for name in node.output]
         if missing := [tap for tap in taps if tap not in known]:
             raise SonarError(
-                f"it has no tensor {missing[0]!r}; its last ones are {', '.join(known[-TAPS_SHOWN:])}"
+                f"it has no tensor {missing[0]!r}; "
+                f"its last ones are {', '.join(known[-TAPS_SHOWN:])}"
             )
         graph.cut(taps or graph.outputs)
         size = _take_crops(graph, size, mean, deviation)
         stored = graph.serialise()
         crop = np.random.default_rng(0).integers(256, size=(size, size), dtype=np.uint8)
-        tensors = (
-            Runtime().load(stored, graph.outputs, {}).run(None, {"crops": np.float32([[crop]])})
-        )
+        session = Runtime().load(stored, graph.outputs, {})
+        tensors = session.run(None, {"crops": np.array([[crop]], np.float32)})
         card = EncoderCard(
             architecture="imported",
             size=size,
@@ -63,9 +64,7 @@ def _take_crops(
 ) -> int:
     """Put the normalisation in front of the graph's own input, and return the crops' side."""
     if len(graph.inputs) != 1 or len(graph.inputs[0].type.tensor_type.shape.dim) != 4:
-        raise SonarError(
-            "expected one input, shaped (n, channels, height, width) or (n, height, width, channels)"
-        )
+        raise SonarError("expected one input, shaped (n, C, H, W) or (n, H, W, C)")
     own, tensor = graph.inputs[0].name, graph.inputs[0].type.tensor_type
     _, *axes = (axis.dim_value for axis in tensor.shape.dim)
     channels_last = axes[0] not in (1, 3)
@@ -87,7 +86,7 @@ def _take_crops(
         node.input[:] = ["import.input" if name == own else name for name in node.input]
     shift, scale = (
         graph.add_weight(
-            f"import.{name}", np.broadcast_to(np.float32(values), channels).reshape(1, -1, 1, 1)
+            f"import.{name}", np.full(channels, values, np.float32).reshape(1, -1, 1, 1)
         )
         for name, values in (("mean", mean), ("deviation", deviation))
     )
@@ -108,7 +107,7 @@ def _take_crops(
     return side
 
 
-def _takes_batches(encoder: Encoder, crop: np.typing.NDArray[np.uint8]) -> bool:
+def _takes_batches(encoder: Encoder, crop: Grey) -> bool:
     """Many exports fix the batch at one. Some then fail on more, and others mix the crops up."""
     crops, taps = [crop, crop.T // 2, crop[::-1]], encoder.card.taps
     try:

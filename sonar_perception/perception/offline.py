@@ -31,7 +31,7 @@ def process_recording(
     recording: Recording, pipeline: Pipeline, annotations: Annotations | None = None, jobs: int = 1
 ) -> Iterator[Processed]:
     """Frames are observed side by side, and tracked in order. `regions topic` takes the boxes."""
-    given = pipeline.regions == "topic"
+    given, usable = pipeline.regions == "topic", 0
 
     def observe(frame: Frame, truth: list[LabelledBox] | None) -> tuple[Observed, float]:
         started = time.perf_counter()
@@ -51,7 +51,6 @@ def process_recording(
                 yield Processed(frame, truth, pipeline.conclude(frame, observed), seconds)
 
     waiting: deque[tuple[Frame, list[LabelledBox] | None, Future[tuple[Observed, float]]]] = deque()
-    usable = 0
     pipeline.warm_up()
     cv2.setNumThreads(1)
     with ThreadPoolExecutor(jobs) as pool, threadpool_limits(1):

@@ -66,16 +66,14 @@ class Tracker:
         sizes = np.sqrt(boxes[:, 2] * boxes[:, 3]).tolist()
         looks = features / np.linalg.norm(features, axis=1, keepdims=True).clip(1e-9)
         matches = self._match(centres, sizes, looks)
-        followed = []
         for row, state in enumerate(zip(centres, sizes, looks, evidence, strict=True)):
-            if track := matches.get(row):
-                track.update(*state)
+            if row in matches:
+                matches[row].update(*state)
             else:
-                track = Track(next(self._ids), *state)
-                self._tracks.append(track)
-            followed.append(track)
+                matches[row] = Track(next(self._ids), *state)
+                self._tracks.append(matches[row])
         self._tracks = [track for track in self._tracks if track.misses <= MAX_MISSES]
-        return followed
+        return [matches[row] for row in range(len(boxes))]
 
     def _match(self, centres: NDArray[Any], sizes: list[float], looks: Floats) -> dict[int, Track]:
         """Pair boxes and tracks, the closest and most alike first."""

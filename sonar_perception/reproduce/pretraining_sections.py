@@ -46,8 +46,9 @@ def _search_figures(search: WidthSearch, *, shipped: bool) -> list[Picture]:
     }
     reduced = search.size != paper.SIZES[-1] or search.recipe != "the paper recipe for 200 epochs"
     caption = (
-        f"Figure 1. Width search by 5-fold cross-validation on the Turntable training part, at {search.size}x{search.size} "
-        f"with {search.recipe}.{' This is a smaller search than the paper made.' * reduced}{SHIPPED * shipped}"
+        "Figure 1. Width search by 5-fold cross-validation on the Turntable training part, "
+        f"at {search.size}x{search.size} with {search.recipe}."
+        f"{' This is a smaller search than the paper made.' * reduced}{SHIPPED * shipped}"
     )
     return [
         plot(accuracy, caption, "width", "accuracy %"),
@@ -70,7 +71,7 @@ def classification(results: Results, ordered: Ordered | None, *, shipped: bool) 
     ours["pixels"] = [percent(result["accuracy"]) for result in shuffled]
     ours["image mean"] = [round(result["mean"], 2) for result in shuffled]
     theirs = paper.ACCURACY | {"image mean": paper.MEANS}
-    rows = [
+    rows: list[list[Cell]] = [
         [name, *(v for pair in zip(theirs[name], row, strict=True) for v in pair)]
         for name, row in ours.items()
     ]
@@ -96,7 +97,7 @@ def classification(results: Results, ordered: Ordered | None, *, shipped: bool) 
         note += (
             f" Those networks were trained from scratch with {ordered.recipe}.{SHIPPED * shipped}"
         )
-    hidden = "The shuffled split puts neighbouring video frames on both sides, so it measures little more than memory."
+    hidden = "The shuffled split puts neighbouring video frames on both sides, so it flatters."
     splits = Table(
         "splits", "Accuracy in % on both splits", ["model", "shuffled", "in time order"], both, note
     )

@@ -42,7 +42,8 @@ class Run:
 
     def __str__(self) -> str:
         training, fold = self.training, "" if self.fold is None else f", fold {self.fold + 1}"
-        return f"{training.architecture}-{training.size} of width {training.width} on {self.task.name}{fold}"
+        name = f"{training.architecture}-{training.size}"
+        return f"{name} of width {training.width} on {self.task.name}{fold}"
 
 
 class Score(Run):

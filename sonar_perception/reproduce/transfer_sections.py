@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from sonar_perception.datasets.checking import class_sheet
+from sonar_perception.datasets.checking import class_sheet, evenly
 from sonar_perception.evaluation.few_shot import SAMPLES, Curve
 from sonar_perception.frames.images import encode_png
 from sonar_perception.outputs.overlay import contact_sheet
@@ -17,7 +17,7 @@ from sonar_perception.reproduce.results import COMPARED, Results
 from sonar_perception.reproduce.tasks import split_of
 
 Printed = Mapping[tuple[str, str], Sequence[float]]
-SHEET_COLUMNS, SHEET_CELL = 10, 96
+SHEET_CELL = 84
 
 
 def _line(curve: Curve) -> Line:
@@ -48,8 +48,8 @@ def _beside_paper(
 def watertank(results: Results) -> Section:
     split = split_of(results.tasks[tasks.WATERTANK])
     note = (
-        f"Linear SVM, 10 draws, tested on {split.method}. The paper's split and background patches are "
-        "not published: ours are cut again, so compare each side with its own raw pixels."
+        f"Linear SVM, 10 draws, tested on {split.method}. The paper's split and background "
+        "patches are not published: ours are cut again, so compare each side with its own pixels."
     )
     title = "Table III: accuracy in % by examples per class"
     table = _beside_paper("table3", title, note, results, tasks.WATERTANK, paper.WATERTANK)
@@ -103,8 +103,9 @@ def second_sonar(results: Results) -> Section:
     task = results.second_sonar
     split = split_of(results.tasks[task])
     note = (
-        f"A substitute: the paper's Gemini Panel-Pipe set is not public. Ours are on {split.train.name} "
-        f"({len(split.train.classes)} classes, tested on {split.method}), so the two sides are not comparable."
+        "A substitute: the paper's Gemini Panel-Pipe set is not public. Ours are on "
+        f"{split.train.name} ({len(split.train.classes)} classes, tested on {split.method}), "
+        "so the two sides are not comparable."
     )
     title = f"Table IV's protocol on {split.train.name}, a substitute"
     lines = {
@@ -129,9 +130,10 @@ def beyond(results: Results) -> Section:
         rows.append([model, percent(_default_curve(results, model, tasks.OBJECTS).auscc), *scores])
     columns = ["model", "crops AUSCC", "scenes 10-shot", "scenes sd", "NKSID 10-shot", "NKSID sd"]
     note = (
-        "Crops: the paper's protocol on the ten object classes of Watertank, split at random. Scenes: `teach` on "
-        "10 boxes per class from the 24 train scenes, tested on the 18 test scenes. NKSID: `teach` on 10 per class "
-        "from the first 70% in time, tested on the rest. Ten draws each, and `unknown` counts as wrong."
+        "Crops: the paper's protocol on the ten object classes of Watertank, split at random. "
+        "Scenes: `teach` on 10 boxes per class from the 24 train scenes, tested on the 18 test "
+        "scenes. NKSID: `teach` on 10 per class from the first 70% in time, tested on the rest. "
+        "Ten draws each, and `unknown` counts as wrong."
     )
     return Section(
         "Past the paper",
@@ -147,12 +149,12 @@ def samples(results: Results) -> Section:
         {example.group for example in examples if example.group.startswith("metal-bottle")}
     ):
         turn = [example.crop for example in examples if example.group == pose]
-        rows.append((pose, turn[:: -(-len(turn) // SHEET_COLUMNS)]))
+        rows.append((pose, evenly(turn)))
     sheets = {
         "Figure 4. The Turntable classes.": class_sheet(whole.train),
         "Figure 6. The metal bottle through one turn.": contact_sheet(rows, SHEET_CELL, SHEET_CELL),
     }
-    credit = "Images: the Marine Debris data sets by Matias Valdenegro-Toro and colleagues, CC BY-NC-SA 4.0."
+    credit = "Marine Debris images by Matias Valdenegro-Toro and colleagues, CC BY-NC-SA 4.0."
     return Section(
         "Samples", [*(Picture(encode_png(sheet), text) for text, sheet in sheets.items()), credit]
     )

@@ -43,7 +43,8 @@ def _interrupt(*_: object) -> None:
 
 def use_large_frame_profile() -> None:
     """For publishers of frames, unless the user has set up Fast DDS's transports already."""
-    if not TRANSPORT_VARIABLES & os.environ.keys():
+    # The profile's own UDP transport would undo Humble's way of staying on one host.
+    if not TRANSPORT_VARIABLES & os.environ.keys() and os.environ.get("ROS_LOCALHOST_ONLY") != "1":
         os.environ[PROFILE_VARIABLE] = str(shipped("config") / "large_frames.xml")
 
 

@@ -11,6 +11,7 @@ from sonar_perception.evaluation.dive import Request, describe_run
 from sonar_perception.evaluation.scorecard import Outcome, Scorecard
 from sonar_perception.frames import wire
 from sonar_perception.frames.messages import message_boxes, raw_frame
+from sonar_perception.labels.replay import labelled_messages
 from sonar_perception.perception.catalogue import load_model
 from sonar_perception.progress import warn
 from sonar_perception.ros.context import LATCHED
@@ -18,7 +19,6 @@ from sonar_perception.ros.player import NODE_SECONDS, Exchange
 from sonar_perception.ros.playing import open_player
 from sonar_perception.settings import DETECTIONS_TOPIC, INFO_TOPIC, PipelineSettings
 from sonar_perception.sources.opening import Recording, open_source
-from sonar_perception.sources.replay import labelled_messages
 
 
 def found_in(answer: wire.Message) -> list[Found]:
@@ -45,9 +45,7 @@ def _outcomes(exchanges: Iterable[Exchange], recording: Recording) -> Iterator[O
 def _training_prints(location: str) -> set[str]:
     with suppress(SonarError):
         return replay.training_prints(load_model(location))
-    warn(
-        f"the node's model {location} is not here, so it is not known whether it learned from this recording"
-    )
+    warn(f"the node's model {location} is not here: it may have learned from this recording")
     return set()
 
 

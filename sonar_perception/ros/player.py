@@ -14,11 +14,11 @@ from rclpy.qos import QoSProfile
 from sonar_perception.errors import SonarError
 from sonar_perception.frames import wire
 from sonar_perception.frames.frame import SECOND
+from sonar_perception.labels.replay import Replayed
 from sonar_perception.outputs.messages import boxes_message
 from sonar_perception.progress import report
 from sonar_perception.ros.context import message_class
 from sonar_perception.settings import DETECTIONS_TOPIC, REGIONS_TOPIC, SensorSettings
-from sonar_perception.sources.replay import Replayed
 
 NODE_SECONDS, ANSWER_SECONDS = 30, 3
 SETTLE_SECONDS = 0.3  # We see a match a little before the other side does.
@@ -50,6 +50,10 @@ class Player:
                 return False
             self._executor.spin_once(timeout_sec=min(left, 0.05))
         return True
+
+    def wait_for(self, heard: deque[bytes], stamp: int) -> bool:
+        """Wait until the latest message of a topic has this stamp."""
+        return self.wait(lambda: heard and wire.peek_stamp(heard[-1]) == stamp, ANSWER_SECONDS)
 
     def listen(self, topic: str, msgtype: str, qos: QoSProfile | int = 100) -> deque[bytes]:
         """The latest serialised messages of a topic, which grow while `wait` runs."""
@@ -84,9 +88,7 @@ class Player:
             answers.clear()
             started, stamp = time.monotonic(), wire.stamp_of(entry.message)
             self.send(entry)
-            came = self.wait(
-                lambda s=stamp: answers and wire.peek_stamp(answers[-1]) == s, ANSWER_SECONDS
-            )  # type: ignore[misc]
+            came = self.wait_for(answers, stamp)
             seconds = time.monotonic() - started
             unanswered = 0 if came else unanswered + 1
             if unanswered == MAX_UNANSWERED:

@@ -8,12 +8,12 @@ import rclpy
 
 from sonar_perception.frames import wire
 from sonar_perception.labels.lookup import find_annotations, has_boxes
+from sonar_perception.labels.replay import labelled_messages
 from sonar_perception.ros import parameters
 from sonar_perception.ros.context import ros_running, use_large_frame_profile
 from sonar_perception.ros.player import Player
 from sonar_perception.settings import DETECTIONS_TOPIC, SensorSettings, pick
 from sonar_perception.sources.opening import open_source
-from sonar_perception.sources.replay import labelled_messages
 
 
 @contextmanager

@@ -36,7 +36,7 @@ class Stream:
         self._frames = Worker(self._answer, depth=1)
         self._lessons: Worker[tuple[Arrival, list[LabelledBox]]] = Worker(self._learn, MAX_WAITING)
         self.input = FrameInput(node, self._on_frame, partial(health.count, "lost"))
-        # Best effort hears every publisher of boxes. A lesson must not go missing, so it is reliable.
+        # Best effort hears every publisher of boxes. A lesson must not be lost: it is reliable.
         any_publisher = QoSProfile(depth=MAX_WAITING, reliability=ReliabilityPolicy.BEST_EFFORT)
         self._subscriptions = [
             node.create_subscription(

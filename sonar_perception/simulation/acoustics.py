@@ -26,7 +26,7 @@ def ensonify(shape: Shape, radius: float, yaw: float, grazing: float, side: int)
     """The echo of an object `radius` pixels in radius, in the middle of a square patch."""
     scale = radius * 2 * EXTENT / GRID
     pose = cv2.getRotationMatrix2D((GRID / 2, GRID / 2), float(np.degrees(yaw)), scale)
-    pose[:, 2] += (side - GRID) / 2
+    pose[:, 2] = pose[:, 2] + (side - GRID) / 2
     heights = cv2.warpAffine(shape.heights, pose, (side, side))[::-1] * np.float32(radius)
     solid = heights > 0.02 * radius
     rows = np.arange(side, dtype=np.float32)[:, None]
@@ -44,7 +44,7 @@ def ensonify(shape: Shape, radius: float, yaw: float, grazing: float, side: int)
     # A raised point is nearer than the ground under it, so its echo arrives early.
     arrival = np.clip(np.rint(rows - heights * sin / cos), 0, side - 1).astype(np.intp)
     cells = (arrival * side + np.arange(side)).ravel()
-    highlight = np.bincount(cells, power.ravel(), side * side).reshape(side, side)
+    highlight = np.bincount(cells, power.ravel(), side * side).reshape(side, side).astype(float)
     x, y, width, height = cv2.boundingRect((solid | (highlight > 1))[::-1].astype(np.uint8))
     delay = max(2, round(float(heights.max(initial=0)) * 0.45) % side)
     for _ in range(3 if shape.ringing else 0):
@@ -60,7 +60,7 @@ def seabed(random: Generator, shape: tuple[int, int], roughness: float) -> Float
         size = (shape[0] // cell + 2, shape[1] // (cell * int(random.integers(1, 4))) + 2)
         coarse = random.standard_normal(size, np.float32) * (cell / 48) ** 0.4
         decibels += cv2.resize(coarse, shape[::-1], interpolation=cv2.INTER_CUBIC)
-    return np.exp(decibels * np.float32(roughness * 0.23))
+    return np.asarray(np.exp(decibels * np.float32(roughness * 0.23)), np.float32)
 
 
 def display(

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from sonar_perception.frames.frame import SECOND, Beams, RawFrame
-from sonar_perception.frames.polar import FanMap
+from sonar_perception.frames.polar import FanMap, Table
 from sonar_perception.records import Box, Floats, LabelledBox
 from sonar_perception.simulation.acoustics import display, ensonify, seabed
 from sonar_perception.simulation.shapes import FAMILIES, Shape
@@ -18,7 +18,7 @@ ALTITUDE, SPACING, LANE = 1.1, 0.75, 0.5  # Metres.
 PIXEL, PATCH = 0.009, 128  # Of an object's own patch: metres, and its side.
 GROUND_PIXEL, GROUND_SIDE = 0.02, 512
 # Each class's family of shapes, the seed that picks its member, and its radius in metres.
-CLASSES = {"ring": ("tyre", 3, 0.24), "crate": ("box", 4, 0.22), "star": ("spokes", 5, 0.26)}
+CLASSES = {"ring": ("tyre", 3, 0.24), "crate": ("box", 4, 0.22), "wheel": ("spokes", 5, 0.26)}
 
 
 class Placed(NamedTuple):
@@ -41,9 +41,9 @@ def _lane(random: np.random.Generator, length: float) -> list[Placed]:
     return placed
 
 
-def _sample(picture: Floats, columns: object, rows: object, border: int) -> Floats:
-    maps = (np.asarray(axis, np.float32) for axis in np.broadcast_arrays(columns, rows))  # type: ignore[arg-type]
-    return np.asarray(cv2.remap(picture, *maps, cv2.INTER_LINEAR, borderMode=border), np.float32)
+def _sample(picture: Floats, columns: Table, rows: Table, border: int) -> Floats:
+    x, y = columns.astype(np.float32), rows.astype(np.float32)
+    return np.asarray(cv2.remap(picture, x, y, cv2.INTER_LINEAR, borderMode=border), np.float32)
 
 
 def simulate_dive(seed: int, frames: int) -> Iterator[tuple[RawFrame, list[LabelledBox]]]:
@@ -57,7 +57,12 @@ def simulate_dive(seed: int, frames: int) -> Iterator[tuple[RawFrame, list[Label
             travelled + ranges * np.cos(bearings + heading),
             ranges * np.sin(bearings + heading),
         )
-        power = _sample(ground, left / GROUND_PIXEL, forward / GROUND_PIXEL, cv2.BORDER_WRAP)
+        power = _sample(
+            ground,
+            left / GROUND_PIXEL + GROUND_SIDE / 2,
+            forward / GROUND_PIXEL,
+            cv2.BORDER_REFLECT,
+        )
         boxes = []
         for label, shape, ahead, aside, yaw in lane:
             distance, bearing = (

@@ -43,7 +43,7 @@ def _rod(x: float, y: float, angle: float, half_length: float, radius: float) ->
 
 def _block(x: float, y: float, angle: float, sides: NDArray[Any], height: float) -> Heights:
     along, across = _axes(x, y, angle)
-    return height * ((np.abs(along) < sides[0]) & (np.abs(across) < sides[1]))
+    return np.where((np.abs(along) < sides[0]) & (np.abs(across) < sides[1]), height, 0.0)
 
 
 def bottle(random: Generator) -> Heights:
@@ -65,7 +65,8 @@ def box(random: Generator) -> Heights:
 def tyre(random: Generator) -> Heights:
     tube = random.uniform(0.1, 0.38)
     tread = 1 + random.choice([0, 0.08]) * np.sin(np.arctan2(Y, X) * random.integers(12, 30))
-    return _rounded(np.hypot(X, Y) - 1 + tube, tube) * tread * random.uniform(0.6, 1.3)
+    heights: Heights = _rounded(np.hypot(X, Y) - 1 + tube, tube) * tread * random.uniform(0.6, 1.3)
+    return heights
 
 
 def spokes(random: Generator) -> Heights:
@@ -107,7 +108,8 @@ def hook(random: Generator) -> Heights:
     bend, arc = random.uniform(0.3, 0.6), np.linspace(0, random.uniform(2, 5), 20)
     shank = np.stack([np.linspace(-1, 0.4, 16), np.full(16, -bend)], axis=1)
     curve = np.stack([0.4 + bend * np.sin(arc), -bend * np.cos(arc)], axis=1)
-    return _strand(np.vstack([shank, curve]), np.linspace(*random.uniform(0.07, 0.25, 2), 36))
+    first, last = random.uniform(0.07, 0.25, 2)
+    return _strand(np.vstack([shank, curve]), np.linspace(first, last, 36))
 
 
 def rock(random: Generator) -> Heights:

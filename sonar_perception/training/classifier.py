@@ -82,7 +82,7 @@ def class_list(data: Dataset) -> list[str]:
 
 def float_accuracy(network: Network, size: int, classes: list[str], data: Dataset) -> float:
     with torch.no_grad():
-        batches = torch.from_numpy(resize(data.crops, size)).split(32)
+        batches = torch.split(torch.from_numpy(resize(data.crops, size)), 32)
         logits = torch.cat([network(batch.float())[LOGITS] for batch in batches])
     return _accuracy(logits.numpy(), classes, data)
 

@@ -50,7 +50,7 @@ class Tiles:
         self._shapes = [random_shape(random, name) for name in FAMILIES for _ in range(30)]
 
     def _scene(self, random: Generator) -> Scene:
-        return self._scenes[np.searchsorted(self._odds, random.uniform(0, self._odds[-1]))]
+        return self._scenes[int(np.searchsorted(self._odds, random.uniform(0, self._odds[-1])))]
 
     def draw(self, random: Generator) -> tuple[Grey, Rows]:
         """A tile, and its boxes, which may overhang it."""

@@ -1,4 +1,4 @@
-"""Pre-training material for the default encoder: real and simulated objects, as other sonars see them."""
+"""The default encoder's material: real and simulated objects, as other sonars would see them."""
 
 from collections.abc import Sequence
 
@@ -34,7 +34,7 @@ class Views:
             patch, box = random_view(self._shapes[number], random)
             crop = _framed(patch, box, random.uniform(0.95, 1.7), random)
             return _resensed(crop, random), len(self._numbers) + number
-        example = self._examples[random.integers(len(self._examples))]
+        example = self._examples[int(random.integers(len(self._examples)))]
         whole = Box(0, 0, *example.crop.shape[::-1])
         crop = _framed(example.crop, whole, random.uniform(0.55, 1.25), random)
         return _resensed(crop, random), self._numbers[example.group or example.label]

@@ -32,6 +32,7 @@ class IndexedStorage:
     damage: str | None = None
 
     def __init__(self, path: Path, *, ros1: bool) -> None:
+        self._reader: Callable[[], rosbag1.Reader | rosbag2.Reader]
         self._reader = lambda: rosbag1.Reader(path) if ros1 else rosbag2.Reader(path)
         self._channels = {}
         self.counts: Counter[Channel] = Counter()

@@ -1,0 +1,107 @@
+"""The other end of a node's topics and services."""
+
+import json
+from contextlib import contextmanager
+
+import rclpy
+from rcl_interfaces.srv import SetParameters
+from rclpy.parameter import Parameter
+
+from sonar_perception.frames import wire
+from sonar_perception.frames.frame import RawFrame
+from sonar_perception.frames.messages import frame_message
+from sonar_perception.outputs.messages import boxes_message
+from sonar_perception.ros.context import LATCHED, message_class
+from sonar_perception.ros.player import Player
+from sonar_perception.ros.private import running
+from sonar_perception.settings import SensorSettings
+
+PATIENCE = 40
+DIAGNOSTICS = "diagnostic_msgs/msg/DiagnosticArray"
+
+
+class Probe(Player):
+    @classmethod
+    @contextmanager
+    def of_new_node(cls, namespace, *options):
+        arguments = (
+            "-m",
+            "sonar_perception",
+            "node",
+            *map(str, options),
+            "--ros-args",
+            "-r",
+            f"__ns:={namespace}",
+        )
+        with running(*arguments) as process:
+            probe = cls(rclpy.create_node(f"probe_{process.pid}", namespace=namespace), process)
+            try:
+                yield probe
+            finally:
+                probe.node.destroy_node()
+
+    def __init__(self, node, process):
+        super().__init__(node, SensorSettings())
+        self.process, self.namespace = process, node.get_namespace()
+        self.detections = self.listen("sonar/detections", wire.DETECTIONS)
+        self._infos = self.listen("sonar/info", wire.VISION_INFO, LATCHED)
+        self._diagnostics = self.listen("/diagnostics", DIAGNOSTICS)
+        self._stamp = 10**9
+
+    def until(self, done):
+        assert self.wait(done, PATIENCE), self.status()
+        return done()
+
+    def info(self):
+        return json.loads(
+            wire.deserialise(self.until(lambda: self._infos)[-1], wire.VISION_INFO).method
+        )
+
+    def status(self):
+        """The latest diagnostics: the figures, and the text under "message"."""
+        for content in reversed(self._diagnostics):
+            [status] = wire.deserialise(content, DIAGNOSTICS).status
+            if status.name == f"{self.namespace}/sonar_perception":
+                return {"message": status.message} | {
+                    pair.key: pair.value for pair in status.values
+                }
+        return {"message": ""}
+
+    def driver(self, msgtype=wire.IMAGE, qos=10, topic="sonar/image"):
+        return self.node.create_publisher(message_class(msgtype), topic, qos)
+
+    def message(self, pixels, beams=None):
+        self._stamp += 10**8
+        return frame_message(RawFrame(pixels, self._stamp, "head", beams))
+
+    def ask(self, driver, message):
+        """Publish until the node has found the driver and answers."""
+        self.detections.clear()
+        for _ in range(2 * PATIENCE):
+            driver.publish(wire.serialise(message))
+            if self.wait(
+                lambda: any(wire.peek_stamp(d) == wire.stamp_of(message) for d in self.detections),
+                0.5,
+            ):
+                return wire.deserialise(self.detections[-1], wire.DETECTIONS)
+        raise AssertionError(self.status())
+
+    def teach(self, header, boxes):
+        publisher = self.driver(wire.DETECTIONS, topic="sonar/teach")
+        self.until(publisher.get_subscription_count)
+        self.wait(lambda: False, 0.5)
+        publisher.publish(wire.serialise(boxes_message(header, boxes)))
+
+    def call(self, kind, name, **fields):
+        client = self.node.create_client(kind, name)
+        assert client.wait_for_service(PATIENCE)
+        self.wait(lambda: False, 0.3)  # The reply's way back is matched a little later.
+        future = client.call_async(kind.Request(**fields))
+        self.until(future.done)
+        return future.result()
+
+    def set(self, name, value):
+        parameters = [Parameter(name, value=value).to_parameter_msg()]
+        return self.call(
+            SetParameters, "sonar_perception/set_parameters", parameters=parameters
+        ).results[0]

@@ -1,0 +1,108 @@
+import shutil
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from sonar_perception import SonarError
+from sonar_perception.boxes import intersections
+from sonar_perception.datasets.dataset import Dataset, Example
+from sonar_perception.datasets.splits import grouped_split
+from sonar_perception.datasets.store import CropRecord, read_dataset, read_manifest, writing_dataset
+from sonar_perception.perception.crops import cut
+
+from helpers import write_classes
+
+RECORD = CropRecord("dive", 1, (0, 0, 4, 4), "scene")
+CROP = np.arange(16, dtype=np.uint8).reshape(4, 4)
+
+
+def test_boxes_and_backgrounds_are_cut_from_a_bag(run, tmp_path, dive_bag, dive):
+    run("dataset", dive_bag, "-o", "cut")
+    data, by_stamp = (
+        read_dataset(tmp_path / "cut"),
+        {frame.stamp: (frame, boxes) for frame, boxes in dive},
+    )
+    assert Counter(data.labels) == Counter(label for _, b in dive for _, label in b) + Counter(
+        background=20
+    )
+    for example, record in zip(
+        data.examples, read_manifest(tmp_path / "cut").crops.values(), strict=True
+    ):
+        frame, boxes = by_stamp[record.stamp]
+        np.testing.assert_array_equal(example.crop, cut(frame.image, record.box))
+        if example.label == "background":
+            assert example.crop.all()
+            assert not intersections(record.box, [box for box, _ in boxes]).any()
+    assert len({example.group for example in data.examples}) == 1
+
+
+def test_a_list_of_spans_cuts_a_fixed_crop(run, tmp_path, dive_bag, dive):
+    (tmp_path / "list.csv").write_text(
+        f"source,label,start,end\n{dive_bag},a,0,0.45\n{dive_bag},b,1.45,\n"
+    )
+    run("dataset", "list.csv", "--roi", "200,100,64,48", "-o", "cut")
+    data = read_dataset(tmp_path / "cut")
+    assert data.labels == ["a"] * 5 + ["b"] * 5
+    np.testing.assert_array_equal(data.crops[-1], dive[-1][0].image[100:148, 200:264])
+
+
+def test_unlabelled_frames_are_clustered(run, tmp_path, lesson_bag):
+    assert "model-labelled" in run("dataset", lesson_bag, "--clusters", 3, "-o", "cut")
+    assert sorted(read_dataset(tmp_path / "cut").classes) == [
+        "cluster-01",
+        "cluster-02",
+        "cluster-03",
+    ]
+
+
+def test_a_model_picks_its_least_sure_crops(run, tmp_path, lesson_bag, taught):
+    run("dataset", lesson_bag, "--model", taught, "--limit", 5, "-o", "cut")
+    labels = read_dataset(tmp_path / "cut").labels
+    assert len(labels) == 5
+    assert all(label.startswith("maybe-") for label in labels)
+
+
+def test_a_data_set_is_not_replaced_unasked(run, tmp_path, dive_bag):
+    run("dataset", dive_bag, "--label", "a", "-o", "cut")
+    assert "--overwrite" in run.fails("dataset", dive_bag, "--label", "b", "-o", "cut")
+    run.fails(
+        "dataset", dive_bag, "--label", "b", "--roi", "0,0,9000,9", "-o", "cut", "--overwrite"
+    )
+    assert read_dataset(tmp_path / "cut").classes == ["a"]
+    assert [path.name for path in tmp_path.iterdir()] == ["cut"]
+
+
+def test_class_names_stay_text_and_a_moved_crop_is_relabelled(tmp_path):
+    labels = ["oil drum", "bouée", "../up", "a/b", ".", "50%", "manifest.json"]
+    with writing_dataset(tmp_path / "set") as writer:
+        for label in labels:
+            writer.add(CROP, label, RECORD)
+    assert read_dataset(tmp_path / "set").labels == labels
+    shutil.move(next((tmp_path / "set/oil drum").iterdir()), tmp_path / "set/bouée")
+    assert read_dataset(tmp_path / "set").examples[0][1:] == ("bouée", "scene", "dive")
+
+
+def test_a_link_out_of_a_data_set_is_refused(tmp_path):
+    write_classes(tmp_path / "other", [CROP], ["a"])
+    (tmp_path / "set").mkdir()
+    (tmp_path / "set/a").symlink_to(tmp_path / "other/a")
+    with pytest.raises(SonarError, match="leads out"):
+        read_dataset(tmp_path / "set")
+
+
+def test_the_default_split_keeps_recordings_together():
+    examples = [
+        Example(CROP, label, f"scene{n}", f"dive{n // 2}") for n in range(8) for label in "ab" * 3
+    ]
+    train, test, method = grouped_split(Dataset("", tuple(examples)))
+    assert method == "held-out recordings"
+    assert {e.recording for e in train.examples}.isdisjoint(e.recording for e in test.examples)
+    assert set(test.labels) == set(train.labels) == {"a", "b"}
+
+
+def test_check_shows_counts_a_sheet_and_the_leak(run, tmp_path, examples):
+    printed = run("dataset", "check", write_classes(tmp_path / "set", *examples))
+    assert f"{len(examples[0])} crops" in printed
+    assert "Leak:" in printed
+    assert (tmp_path / "set-sheet.png").is_file()

@@ -1,0 +1,114 @@
+"""What every model promises, shipped or stored by a user."""
+
+import json
+import zipfile
+
+import numpy as np
+import pytest
+
+import sonar_perception as sp
+from sonar_perception.datasets.store import read_dataset
+from sonar_perception.perception.catalogue import shipped_models
+from sonar_perception.reproduce import paper
+
+from helpers import FIXTURES
+
+NAMES = (*paper.CLASSIFIERS, *paper.AUTOENCODERS, "default")
+
+
+def test_all_the_models_ship_within_their_sizes():
+    sizes = {name: path.stat().st_size / 1e6 for name, path in shipped_models().items()}
+    assert sizes.keys() == set(NAMES)
+    assert sizes.pop("default") <= 3
+    assert max(sizes.values()) <= 8
+    assert sum(sizes.values()) <= 60
+
+
+@pytest.mark.parametrize("name", [*NAMES, "pixels"])
+def test_features_do_not_depend_on_the_batch(name, examples):
+    model, crops = sp.load_model(name), [examples[0][0], examples[0][1][:9, :30]]
+    features = model.embed(crops)
+    assert features.dtype == np.float32
+    assert np.abs(features[0] - features[1]).max() > 0
+    np.testing.assert_allclose(
+        model.embed(crops[1:])[0], features[1], atol=0.02 * np.abs(features).max()
+    )
+    assert model.embed([]).shape == (0, features.shape[1])
+    if model.labels:
+        np.testing.assert_allclose(model.probabilities(crops).sum(axis=1), 1, atol=1e-4)
+
+
+def test_every_layer_of_table_three_is_a_tap_and_the_best_is_the_default():
+    for name in {name for name, _ in paper.WATERTANK}:
+        taps = [tap for model, tap in paper.WATERTANK if model == name]
+        found = sp.load_model(name).taps
+        assert set(taps) <= set(found)
+        assert found[0] == max(taps, key=lambda tap: paper.WATERTANK[name, tap][-1])
+
+
+@pytest.mark.parametrize(
+    "crop", [np.zeros((8, 8), "f4"), np.zeros((8, 8, 3), "u1"), np.zeros((0, 8), "u1")]
+)
+def test_a_crop_that_is_not_grey_is_refused(model, crop):
+    with pytest.raises(sp.SonarError, match="grey uint8"):
+        model.embed([crop])
+
+
+def test_wrong_names_list_the_right_ones(model, examples):
+    with pytest.raises(sp.SonarError, match="resnet20-96"):
+        sp.load_model("resnet")
+    with pytest.raises(sp.SonarError, match="choose from features"):
+        model.embed(examples[0], tap="nope")
+
+
+def test_cuda_fails_clearly_without_a_gpu():
+    import onnxruntime
+
+    if "CUDAExecutionProvider" in onnxruntime.get_available_providers():
+        pytest.skip("this ONNX Runtime has CUDA")
+    with pytest.raises(sp.SonarError, match="onnxruntime-gpu"):
+        sp.load_model(device="cuda")
+
+
+def test_version_one_files_still_open():
+    model, data = sp.load_model(FIXTURES / "model-v1.sonar"), read_dataset(FIXTURES / "dataset-v1")
+    assert model.labels == sorted(data.classes) == ["crate", "ring", "wheel"]
+    assert all(example.group and example.recording for example in data.examples)
+    assert [prediction.label for prediction in model.classify(data.crops)] == data.labels
+    expected = json.loads((FIXTURES / "model-v1.json").read_text())
+    np.testing.assert_allclose(model.probabilities(data.crops), expected, atol=0.02)
+
+
+def rewritten(path, change):
+    with zipfile.ZipFile(FIXTURES / "model-v1.sonar") as old, zipfile.ZipFile(path, "w") as new:
+        for name in old.namelist():
+            new.writestr(name, change(name, old.read(name)))
+    return path
+
+
+def test_files_from_a_newer_version_are_refused(tmp_path):
+    newer = rewritten(
+        tmp_path / "m", lambda _, content: content.replace(b'"format": 1', b'"format": 2')
+    )
+    with pytest.raises(sp.SonarError, match="newer"):
+        sp.load_model(newer)
+    (tmp_path / "manifest.json").write_text('{"format": 2, "crops": 5}')
+    with pytest.raises(sp.SonarError, match="newer"):
+        read_dataset(tmp_path)
+
+
+def test_a_graph_cannot_read_other_files():
+    import onnx
+
+    from sonar_perception.perception.graphs import Graph
+
+    graph = onnx.load_model_from_string(sp.load_model("minixception-32").encoder.graph)
+    onnx.external_data_helper.set_external_data(graph.graph.initializer[0], "../secret")
+    with pytest.raises(sp.SonarError, match="another file"):
+        Graph(graph)
+
+
+def test_the_models_command(run):
+    assert len(run("models").splitlines()) == len(NAMES) + 1
+    shown = run("models", "show", "resnet20-96")
+    assert all(word in shown for word in ("flatten_5", "shuffled", "CC BY-NC-SA", "mean: 84.51"))

@@ -1,0 +1,78 @@
+from dataclasses import replace
+from itertools import pairwise
+
+import cv2
+import numpy as np
+import pytest
+
+import sonar_perception as sp
+from sonar_perception.boxes import overlaps
+from sonar_perception.evaluation.detection import ScoredFrame, pair_up
+
+
+@pytest.fixture
+def pipeline(taught):
+    return sp.Pipeline(sp.load_model(taught))
+
+
+@pytest.mark.parametrize("scale", [0.6, 1, 2.5])
+def test_objects_are_found_and_named_at_any_resolution(pipeline, dive, scale):
+    right = total = 0
+    for frame, boxes in dive[::4]:
+        found = pipeline.process(cv2.resize(frame.image, None, fx=scale, fy=scale))
+        truth = [box._replace(box=np.multiply(box.box, scale)) for box in boxes]
+        right += sum(claim is not None for claim in pair_up(ScoredFrame(truth, found), named=True))
+        total += len(boxes)
+    assert right >= 0.85 * total
+
+
+def test_an_empty_fan_and_a_black_frame_hold_nothing(pipeline, dive):
+    fan = dive[0][0].image
+    speckle = np.random.default_rng(0).normal(85, 8, fan.shape).astype(np.uint8) * (fan > 0)
+    assert pipeline.process(speckle) == pipeline.process(np.zeros_like(fan)) == []
+
+
+def test_a_bare_image_keeps_no_state_and_gets_no_position(pipeline, dive):
+    first, _, again = (pipeline.process(dive[n][0].image) for n in (0, 9, 0))
+    assert [(d.box, d.score) for d in first] == [(d.box, d.score) for d in again]
+    assert {(d.track_id, d.position) for d in first} == {(None, None)}
+
+
+def test_each_object_keeps_one_track(pipeline, dive):
+    ids = {}
+    for frame, boxes in dive[:10]:
+        found = pipeline.process(frame)
+        for (_, label), overlap in zip(
+            boxes, overlaps([b for b, _ in boxes], [d.box for d in found]), strict=True
+        ):
+            if overlap.max() > 0.5:
+                ids.setdefault(label, set()).add(found[overlap.argmax()].track_id)
+    assert [len(seen) for seen in ids.values()] == [1, 1, 1]
+
+
+def test_tracks_reset_when_time_jumps_back_or_the_range_changes(pipeline, dive):
+    frame = dive[5][0]
+    farther = frame._replace(geometry=replace(frame.geometry, range_max=9))
+    ids = [{d.track_id for d in pipeline.process(f)} for f in (frame, frame, dive[4][0], farther)]
+    assert ids[0] == ids[1] != set()
+    assert all(a.isdisjoint(b) for a, b in pairwise(ids[1:]))
+
+
+def test_given_regions_always_get_one_result_each(model, dive):
+    image = dive[0][0].image
+    [whole] = sp.Pipeline(model, regions="frame").process(image)
+    [part] = sp.Pipeline(model, roi="10,20,30,40").process(image)
+    assert (whole.box, part.box) == ((0, 0, *image.shape[::-1]), (10, 20, 30, 40))
+    np.testing.assert_array_equal(part.features, model.embed([image[20:60, 10:40]])[0])
+    boxes = [(0, 0, 5, 5), (200, 200, 50, 50)]
+    assert [d.box for d in sp.Pipeline(model, regions="topic").process(image, boxes)] == boxes
+
+
+def test_limits_and_bad_settings_are_refused(model, dive):
+    image = dive[0][0].image
+    with pytest.raises(sp.SonarError, match="does not fit"):
+        sp.Pipeline(model, roi=(500, 0, 100, 100)).process(image)
+    with pytest.raises(sp.SonarError, match="limit"):
+        sp.Pipeline(model).process(image, [(0, 0, 5, 5)] * 1001)
+    with pytest.raises(sp.SonarError, match="threshold"):
+        sp.Pipeline(model, threshold=2)

@@ -1,0 +1,123 @@
+import shutil
+
+import cv2
+import numpy as np
+import pytest
+from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
+
+from sonar_perception import SonarError, open_source
+from sonar_perception.frames import wire
+from sonar_perception.frames.messages import image_message
+from sonar_perception.settings import SensorSettings
+
+from helpers import aris_bytes, write_images
+
+IMAGES = [np.random.default_rng(n).integers(256, size=(200, 300), dtype="u1") for n in range(40)]
+
+
+def write_bag(
+    path, storage=StoragePlugin.SQLITE3, compression=None, topics=("/sonar",), images=IMAGES
+):
+    writer = Writer(path, version=9, storage_plugin=storage)
+    if compression:
+        writer.set_compression(compression, CompressionFormat.ZSTD)
+    with writer:
+        for topic in topics:
+            link = writer.add_connection(topic, wire.IMAGE, typestore=wire.typestore())
+            for stamp, image in enumerate(images, 1):
+                writer.write(
+                    link, stamp, wire.serialise(image_message(image, wire.new_header(stamp, "")))
+                )
+    return path
+
+
+def pixels_of(path, **settings):
+    return [frame.image for frame in open_source(path, SensorSettings(**settings))]
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*")}
+
+
+@pytest.mark.parametrize("storage", StoragePlugin)
+@pytest.mark.parametrize("compression", [None, CompressionMode.FILE, CompressionMode.MESSAGE])
+def test_every_kind_of_ros2_bag_is_read_whole_and_left_unchanged(tmp_path, storage, compression):
+    bag = write_bag(tmp_path / "bag", storage, compression)
+    before = contents(bag)
+    np.testing.assert_array_equal(pixels_of(bag), IMAGES)
+    assert contents(bag) == before
+
+
+@pytest.mark.parametrize("storage", StoragePlugin)
+def test_a_cut_off_bag_gives_what_is_readable_and_says_so(tmp_path, storage):
+    bag = write_bag(tmp_path / "bag", storage)
+    (bag / "metadata.yaml").unlink()
+    [file] = bag.iterdir()
+    file.write_bytes(file.read_bytes()[: int(file.stat().st_size * 0.7)])
+    recording = open_source(bag)
+    found = [frame.image for frame in recording]
+    assert 15 < len(found) < len(IMAGES)
+    np.testing.assert_array_equal(found, IMAGES[: len(found)])
+    assert len(recording.source.losses) >= 2
+
+
+def test_a_split_bag_is_read_in_order(tmp_path):
+    (tmp_path / "split").mkdir()
+    for number in range(11):
+        part = write_bag(tmp_path / f"part{number}", images=IMAGES[number : number + 1])
+        shutil.move(next(part.glob("*.db3")), tmp_path / "split" / f"split_{number}.db3")
+    np.testing.assert_array_equal(pixels_of(tmp_path / "split"), IMAGES[:11])
+
+
+def test_several_topics_are_listed(tmp_path):
+    bag = write_bag(tmp_path / "bag", topics=("/front", "/down"))
+    with pytest.raises(SonarError, match=r"/down.*/front"):
+        pixels_of(bag)
+    assert len(pixels_of(bag, image_topic="down")) == len(IMAGES)
+
+
+def test_a_folder_is_read_in_natural_order_past_a_damaged_file(tmp_path, caplog):
+    folder = write_images(tmp_path / "images", IMAGES[:12])
+    (folder / "frame5a.png").write_text("no picture")
+    np.testing.assert_array_equal(pixels_of(folder), IMAGES[:12])
+    assert "skipped 1" in caplog.text
+
+
+def test_a_video(tmp_path, dive):
+    fan = dive[0][0].image
+    writer = cv2.VideoWriter(
+        str(tmp_path / "a.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 5, fan.shape[::-1], False
+    )
+    for _ in range(4):
+        writer.write(fan)
+    writer.release()
+    frames = list(open_source(tmp_path / "a.avi"))
+    assert np.diff([frame.stamp for frame in frames]).tolist() == [200_000_000] * 3
+    assert np.abs(frames[0].image.astype(int) - fan).mean() < 4
+
+
+def test_an_aris_file_with_a_cut_off_end(tmp_path):
+    (tmp_path / "a.aris").write_bytes(aris_bytes()[:-10])
+    recording = open_source(tmp_path / "a.aris")
+    first, _ = recording
+    assert np.argwhere(first.image > 200)[:, 1].min() > first.geometry.apex_x
+    assert first.geometry.range_max == pytest.approx(3, abs=0.01)
+    assert "cut off" in recording.source.losses[0]
+
+
+def test_files_from_real_recorders(recordings):
+    frames = list(open_source(recordings / "aris/sample.aris"))
+    assert len(frames) == 6
+    assert frames[0].geometry.range_max > frames[0].geometry.range_min > 0
+    assert pixels_of(recordings / "ros2-dot-bag/images.bag", colormap="luminance")
+    for name in ("raw.bag", "compressed.bag"):
+        source = open_source(recordings / "ros1-images" / name).source
+        for channel, count in source.channels.items():
+            if wire.carries_frames(channel.msgtype):
+                assert (
+                    sum(not isinstance(m, SonarError) for _, m in source.read(channel.topic))
+                    == count
+                )
+    for name in ("mcap", "sqlite3"):
+        with pytest.raises(SonarError, match="no image topic"):
+            pixels_of(recordings / "ros2-talker" / name)

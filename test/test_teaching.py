@@ -1,0 +1,99 @@
+import numpy as np
+import pytest
+
+import sonar_perception as sp
+from sonar_perception.live.journal import Journal
+from sonar_perception.perception.crops import cut
+
+from helpers import write_classes, write_dive
+
+
+@pytest.fixture(scope="module")
+def unseen(dive):
+    pairs = [(cut(frame.image, box), label) for frame, boxes in dive[::4] for box, label in boxes]
+    return [crop for crop, _ in pairs], [label for _, label in pairs]
+
+
+def accuracy(model, crops, labels):
+    return np.mean(
+        [p.label == label for p, label in zip(model.classify(crops), labels, strict=True)]
+    )
+
+
+@pytest.mark.parametrize("name", ["default", "minixception-48", "autoencoder-128", "pixels"])
+def test_any_encoder_learns_exactly_the_given_classes(name, examples, unseen, tmp_path):
+    mine = sp.load_model(name).teach(*examples)
+    assert mine.labels == ["crate", "ring", "wheel"]
+    assert accuracy(mine, *unseen) >= (0.95 if name == "default" else 0.6)
+    mine.save(tmp_path / "mine")
+    np.testing.assert_allclose(
+        sp.load_model(tmp_path / "mine").probabilities(unseen[0]),
+        mine.probabilities(unseen[0]),
+        atol=1e-5,
+    )
+
+
+def test_one_example_beside_many_is_enough(model, examples, unseen):
+    crops, labels = examples
+    kept = [n for n, label in enumerate(labels) if label == "crate" or n == labels.index(label)]
+    assert (
+        accuracy(model.teach([crops[n] for n in kept], [labels[n] for n in kept]), *unseen) >= 0.85
+    )
+
+
+@pytest.mark.parametrize("name", ["default", "minixception-96", "taught"])
+def test_empty_crops_get_no_objects_name(name, taught):
+    random = np.random.default_rng(0)
+    crops = [np.full((60, 60), level, np.uint8) for level in (0, 90, 255)]
+    crops += [random.integers(256, size=(side, side), dtype="u1") for side in (24, 64, 200)]
+    crops += [random.rayleigh(40, (96, 96)).clip(0, 255).astype("u1")]
+    predictions = sp.load_model(taught if name == "taught" else name).classify(crops)
+    assert {prediction.label for prediction in predictions} <= {"unknown", "background"}
+
+
+def test_a_class_left_out_scores_lower(model, examples, unseen):
+    kept = [pair for pair in zip(*examples, strict=True) if pair[1] != "wheel"]
+    scores = np.array([p.score for p in model.teach(*zip(*kept, strict=True)).classify(unseen[0])])
+    left_out = np.array(unseen[1]) == "wheel"
+    assert scores[left_out].max() < np.median(scores[~left_out])
+
+
+@pytest.mark.parametrize("name", ["default", "minixception-48"])
+def test_extending_keeps_the_other_classes(name, examples, unseen):
+    base = sp.load_model(name)
+    extended = base.extend(*examples)
+    assert extended.labels[: len(base.labels)] == base.labels
+    assert accuracy(extended, *unseen) >= 0.8
+
+
+@pytest.mark.parametrize("labels", [["a"], ["a", "unknown"], ["a", ""], ["a", 3]])
+def test_bad_labels_are_refused(model, examples, labels):
+    with pytest.raises(sp.SonarError):
+        model.teach(examples[0][:2], labels)
+
+
+def test_the_command_reports_on_held_out_recordings(run, tmp_path, lesson_bag):
+    run(
+        "dataset", lesson_bag, write_dive(tmp_path / "other", seed=5, frames=6, gap=15), "-o", "set"
+    )
+    printed = run("teach", "set", "-o", "mine")
+    assert "on held-out recordings" in printed
+    assert "Confusion" in printed
+    assert sp.load_model("mine").labels == ["background", "crate", "ring", "wheel"]
+
+
+def test_one_scene_gives_no_estimate(run, tmp_path, dive_bag, examples):
+    run("dataset", dive_bag, "-o", "set")
+    assert "Cannot estimate accuracy" in run("teach", "set", "-o", "mine")
+    write_classes(tmp_path / "few", examples[0][:2], ["a", "b"])
+    assert "more examples" in run("teach", "few", "-o", "mine")
+
+
+def test_lessons_survive_a_restart_and_can_be_undone(model, examples, tmp_path):
+    journal = Journal(model, tmp_path)
+    for label in ("first", "second"):
+        journal.record(journal.model.extend(examples[0][:1], [label]))
+    journal = Journal(model, tmp_path)
+    assert journal.model.labels[-2:] == ["first", "second"]
+    journal.undo()
+    assert Journal(model, tmp_path).model.labels == [*model.labels, "first"]
