@@ -48,10 +48,11 @@ def model():
 
 
 @pytest.fixture(scope="session")
-def dive():
+def dive(dive_bag):
     """Decoded frames of a simulated dive, each with its true boxes."""
-    decoder = Decoder()
-    return [(decoder.decode(raw), boxes) for raw, boxes in simulate_dive(seed=2, frames=20)]
+    recording = sp.open_source(dive_bag)
+    boxes = recording.source.boxes()
+    return [(frame, boxes[frame.stamp]) for frame in recording]
 
 
 @pytest.fixture(scope="session")

@@ -16,8 +16,14 @@ from helpers import csv_rows, write_images
 
 
 def test_help_and_the_core_import_nothing_heavy():
-    script = "import sys; from sonar_perception.cli.app import build_app; build_app(); assert 'numpy' not in sys.modules\n"
-    script += "import sonar_perception as sp; sp.Pipeline().warm_up(); assert not {'torch', 'rclpy'} & set(sys.modules)"
+    script = """
+import sys, sonar_perception.cli.app as app
+app.build_app()
+assert "numpy" not in sys.modules
+from sonar_perception import Pipeline
+Pipeline().warm_up()
+assert not {"torch", "rclpy"} & set(sys.modules)
+"""
     subprocess.run([sys.executable, "-c", script], check=True)
 
 

@@ -15,7 +15,8 @@ COCO = {
 SAME_BOX = {
     "csv": {"boxes.csv": "file,x,y,width,height,label\na.png,10,20,30,40,tyre\n"},
     "spreadsheet": {
-        "boxes.csv": "\ufeffDive 3;;\r\n\r\nFile;X;Y;Width (px);Height;Class\r\nA.PNG;10,0;20;30;40; tyre\r\n;;;;;\r\n"
+        "boxes.csv": "\ufeffDive 3;;\r\n\r\nFile;X;Y;Width (px);Height;Class\r\n"
+        "A.PNG;10,0;20;30;40; tyre\r\n;;;;;\r\n"
     },
     "corners": {"boxes.csv": "filename\txmin\tymin\txmax\tymax\tclass\na\t10\t20\t40\t60\ttyre\n"},
     "coco": {"boxes.json": json.dumps(COCO)},

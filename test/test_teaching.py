@@ -72,12 +72,12 @@ def test_bad_labels_are_refused(model, examples, labels):
         model.teach(examples[0][:2], labels)
 
 
-def test_the_command_reports_on_held_out_recordings(run, tmp_path, lesson_bag):
+def test_the_command_reports_on_held_out_groups(run, tmp_path, lesson_bag):
     run(
         "dataset", lesson_bag, write_dive(tmp_path / "other", seed=5, frames=6, gap=15), "-o", "set"
     )
     printed = run("teach", "set", "-o", "mine")
-    assert "on held-out recordings" in printed
+    assert "% on held-out" in printed
     assert "Confusion" in printed
     assert sp.load_model("mine").labels == ["background", "crate", "ring", "wheel"]
 

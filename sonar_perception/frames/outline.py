@@ -35,7 +35,8 @@ def blacken_surround(image: Grey) -> Grey:
     flooded = np.zeros((height + 2, width + 2), np.uint8)
     flags = 4 | cv2.FLOODFILL_MASK_ONLY | cv2.FLOODFILL_FIXED_RANGE | (255 << 8)
     scratch = image.copy()
-    for x, y in ((0, 0), (width - 1, 0), (0, height - 1), (width - 1, height - 1)):
+    # The bottom middle lies in the gap before the nearest range, which the fan cuts off.
+    for x, y in ((0, 0), (width - 1, 0), *((x, height - 1) for x in (0, width // 2, width - 1))):
         if image[y, x] >= 255 - TOLERANCE:
             cv2.floodFill(scratch, flooded, (x, y), (0,), (TOLERANCE,), (TOLERANCE,), flags)
     surround = np.ascontiguousarray(flooded[1:-1, 1:-1])

@@ -15,7 +15,7 @@ from sonar_perception.perception.runtime import Runtime
 from sonar_perception.records import Floats, Grey
 
 DETAILS = (0.25, 8)
-FAN_ROWS = 224  # Every fan is scaled to this height, so that resolution does not matter.
+FAN_ROWS = 160  # Every fan is scaled to this height, so that resolution does not matter.
 MAX_COLUMNS = 4096
 STRIDE, ALIGNMENT = 4, 32
 LOWEST_SCORE = 0.02

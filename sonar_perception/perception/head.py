@@ -17,7 +17,7 @@ from sonar_perception.perception.card import HeadCard
 from sonar_perception.records import Floats, Indices
 
 MAX_FEATURES = 2048
-CENTRES = 1000
+CENTRES = 800
 RIDGE = 0.1
 CORRECTION_RIDGE = 0.02  # An operator's label outweighs what the head believed before.
 

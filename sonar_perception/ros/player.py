@@ -58,7 +58,11 @@ class Player:
     def listen(self, topic: str, msgtype: str, qos: QoSProfile | int = 100) -> deque[bytes]:
         """The latest serialised messages of a topic, which grow while `wait` runs."""
         heard: deque[bytes] = deque(maxlen=1000)
-        self.node.create_subscription(message_class(msgtype), topic, heard.append, qos, raw=True)
+
+        def keep(content: bytes) -> None:  # rclpy reads its signature, and a built-in has none.
+            heard.append(content)
+
+        self.node.create_subscription(message_class(msgtype), topic, keep, qos, raw=True)
         return heard
 
     def at_rate(

@@ -100,14 +100,14 @@ class Tiles:
 
     def _simulate(self, canvas: Floats, inside: Rows, boxes: Rows, random: Generator) -> Rows:
         """Add an object of a kind that the real scenes lack."""
-        shape, radius = self._shapes[random.integers(len(self._shapes))], random.uniform(12, 36)
+        shape, radius = self._shapes[random.integers(len(self._shapes))], random.uniform(11, 38)
         side = int(radius * 4.5)
         echo = ensonify(shape, radius, random.uniform(0, 6.3), random.uniform(0.25, 0.7), side)
-        box = np.add(echo.box, (-3, -3, 6, 6))
+        box = np.add(echo.box, (-4, -4, 8, 8))
         if (place := _free_place(inside, boxes, box, side, random)) is None:
             return boxes
         lit = np.maximum(echo.lit, random.uniform(0.02, 0.3))
-        highlight = echo.highlight * np.float32(10 ** random.uniform(0, 1.2))
+        highlight = echo.highlight * np.float32(10 ** random.uniform(-0.4, 1.2))
         power = cv2.GaussianBlur(lit + highlight, (0, 0), random.uniform(0.6, 1.8), sigmaY=0.6)
         fade = np.minimum(np.arange(side, dtype=np.float32) / 15, 1)[:, None]
         canvas[place[1] : place[1] + side, place[0] : place[0] + side] += (
@@ -119,7 +119,7 @@ class Tiles:
 def _warp(
     image: Grey, boxes: Rows, centre: Rows, angle: float, size: tuple[int, int], random: Generator
 ) -> tuple[Grey, Rows]:
-    zoom = np.exp(random.normal(0, 0.2) + random.normal(0, 0.08, 2)).clip(0.55, 1.6)
+    zoom = np.exp(random.normal(0.1, 0.25) + random.normal(0, 0.1, 2)).clip(0.6, 2)
     cos, sin = np.cos(angle), np.sin(angle)
     linear = np.array([[cos, -sin], [sin, cos]]) * zoom * (random.choice([-1, 1]), 1)
     shift = np.array(size) / 2 - linear @ centre

@@ -1,0 +1,86 @@
+"""A node in its own process, and a driver's end of its topics."""
+
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import count, cycle
+
+import psutil
+import rclpy
+from sensor_msgs.msg import Image
+
+from sonar_perception.frames import wire
+from sonar_perception.frames.frame import RawFrame
+from sonar_perception.frames.messages import frame_message
+from sonar_perception.records import Grey
+from sonar_perception.ros import private
+from sonar_perception.ros.context import ros_running, use_large_frame_profile
+from sonar_perception.ros.player import Player
+from sonar_perception.settings import FEATURES_TOPIC, SensorSettings
+
+
+@contextmanager
+def on_loopback() -> Iterator[None]:
+    private.isolate()
+    use_large_frame_profile()
+    with ros_running():
+        yield
+
+
+class Link(Player):
+    @classmethod
+    @contextmanager
+    def to(cls, name: str) -> Iterator["Link"]:
+        """`name` is a kind of peer, or anything else for our node."""
+        with tempfile.TemporaryDirectory() as state:
+            ours = ("-m", "sonar_perception", "node", "--state-folder", state)
+            program = ("-m", "benchmarks.peer", name) if name in ("echo", "eager") else ours
+            remaps = ("--ros-args", "-r", f"__ns:=/{name}", "--log-level", "error")
+            with private.running(*program, *remaps) as process:
+                yield cls(name, psutil.Process(process.pid))
+
+    def __init__(self, name: str, process: psutil.Process) -> None:
+        super().__init__(rclpy.create_node("driver", namespace=name), SensorSettings())
+        self.process, self._stamps = process, count(1)
+        self.latencies: list[float] = []
+        self._sent: dict[int, float] = {}
+        self._driver = self.node.create_publisher(Image, "sonar/image", 10)
+        self.node.create_subscription(Image, FEATURES_TOPIC, self._heard, 100, raw=True)
+        self._diagnostics = self.listen("/diagnostics", "diagnostic_msgs/msg/DiagnosticArray")
+
+    def _heard(self, content: bytes) -> None:
+        self.latencies.append(time.perf_counter() - self._sent.pop(wire.peek_stamp(content)))
+
+    def publish(self, image: Grey) -> None:
+        stamp = next(self._stamps) * 10**7
+        content = wire.serialise(frame_message(RawFrame(image, stamp)))
+        self._sent[stamp] = time.perf_counter()
+        self._driver.publish(content)
+
+    def ask(self, image: Grey, patience: float = 5) -> bool:
+        before = len(self.latencies)
+        self.publish(image)
+        return self.wait(lambda: len(self.latencies) > before, patience)
+
+    def connect(self, image: Grey) -> None:
+        if not any(self.ask(image, 0.05) for _ in range(1000)):
+            raise TimeoutError("the node does not answer")
+
+    def stream(self, images: Sequence[Grey], hertz: float, seconds: float) -> list[float]:
+        """Publish at a steady rate, and return the answers' latencies."""
+        self.latencies, started = [], time.monotonic()
+        for number, image in zip(range(1, round(hertz * seconds) + 1), cycle(images)):
+            self.publish(image)
+            self.wait(lambda: False, started + number / hertz - time.monotonic())
+        return self.latencies
+
+    def counts(self) -> dict[str, int]:
+        """From the first diagnostics after the stream has drained."""
+        self.wait(lambda: False, 2.2)
+        statuses = [
+            wire.deserialise(c, "diagnostic_msgs/msg/DiagnosticArray").status[0]
+            for c in self._diagnostics
+        ]
+        values = [s for s in statuses if s.name.startswith(self.node.get_namespace())][-1].values
+        return {pair.key: int(pair.value) for pair in values if pair.value.isdecimal()}
