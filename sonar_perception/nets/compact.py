@@ -12,7 +12,7 @@ SIZE = 64
 WIDTH = 32
 TAUGHT_CHANNELS, IDENTITY_FEATURES = 104, 128
 # The length of each part of the features, beside 1 for the part that imitates the teacher.
-IDENTITY_WEIGHT, LAYOUT_WEIGHT = 0.4, 0.5
+IDENTITY_WEIGHT, LAYOUT_WEIGHT = 0.6, 0.6
 FEATURE_LENGTH = 32  # Puts values near 1, as a linear SVM with C=1 expects.
 
 

@@ -1,5 +1,6 @@
 """Class-agnostic proposals in a whole frame."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -8,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from onnxruntime import InferenceSession
 
-from sonar_perception.boxes import intersections, overlaps
-from sonar_perception.errors import blamed_on
+from sonar_perception.boxes import intersections
+from sonar_perception.errors import SonarError, blamed_on
 from sonar_perception.perception.card import DetectorCard
 from sonar_perception.perception.runtime import Runtime
 from sonar_perception.records import Floats, Grey
@@ -20,7 +21,8 @@ MAX_COLUMNS = 4096
 STRIDE, ALIGNMENT = 4, 32
 LOWEST_SCORE = 0.02
 MAX_CANDIDATES, MAX_PROPOSALS = 400, 100
-SAME_OBJECT, VOTING_OVERLAP, CONTAINED = 0.3, 0.55, 0.8
+SAME_OBJECT, AGREEING, CONTAINED = 0.3, 0.5, 0.8
+VIEWS = ((1.1, False), (0.8, True))  # Each one's zoom, and whether it is mirrored.
 
 
 def shrink(image: Grey, scale: float) -> Grey:
@@ -32,48 +34,63 @@ def shrink(image: Grey, scale: float) -> Grey:
     return np.asarray(cv2.resize(image, size, interpolation=cv2.INTER_LINEAR), np.uint8)
 
 
-def fan_rows(image: Grey, lit_rows: int) -> float:
-    """A few echoes in a dark frame must not be enlarged as if they were the whole fan."""
-    return max(lit_rows, 0.6 * len(image))
-
-
-def network_input(image: Grey, detail: float) -> tuple[Floats, NDArray[Any], NDArray[Any]] | None:
-    """The lit part of a frame, scaled and padded; its corner; and its pixels' size in the frame."""
-    x, y, width, height = cv2.boundingRect(image)
-    if not width:
-        return None
-    scale = min(FAN_ROWS * detail / fan_rows(image, height), MAX_COLUMNS / width)
-    small = shrink(image[y : y + height, x : x + width], scale)
+def network_input(
+    lit: Grey, scale: float, *, mirrored: bool = False
+) -> tuple[Floats, NDArray[Any]]:
+    """The picture scaled and padded, and the size of its pixels in the picture's."""
+    small = shrink(lit, min(scale, MAX_COLUMNS / lit.shape[1]))
     padded = np.zeros(
         (1, 1, *(-(-side // ALIGNMENT) * ALIGNMENT for side in small.shape)), np.float32
     )
-    padded[0, 0, : len(small), : small.shape[1]] = small
-    return padded, np.array([x, y]), np.array([width, height]) / small.shape[::-1]
+    padded[0, 0, : len(small), : small.shape[1]] = small[:, ::-1] if mirrored else small
+    return padded, np.divide(lit.shape, small.shape)[::-1]
 
 
-def decode_cells(cells: Floats, threshold: float) -> tuple[NDArray[Any], Floats]:
-    """Boxes and scores, best first. The cells that agree on an object vote on its box."""
-    scores = 1 / (1 + np.exp(-cells[0].clip(-30, 30).ravel()))
-    floor = max(LOWEST_SCORE, threshold / 2)
-    candidates = np.flatnonzero(scores >= floor)
-    candidates = candidates[np.argsort(-scores[candidates])[:MAX_CANDIDATES]]
-    scores = scores[candidates]
-    rows, columns = np.divmod(candidates, cells.shape[2])
+def lit_part(image: Grey) -> tuple[Grey, tuple[int, int], float]:
+    """The rectangle around the fan, its corner, and the scale that gives the fan FAN_ROWS."""
+    x, y, width, height = cv2.boundingRect(image)
+    # A few echoes in a dark frame must not be enlarged as if they were the whole fan.
+    rows = max(height, 0.6 * len(image))
+    return image[y : y + height, x : x + width], (x, y), FAN_ROWS / rows
+
+
+def decode_cells(cells: Floats, pixel: NDArray[Any]) -> tuple[NDArray[Any], Floats]:
+    """The box and score of every cell that sees something."""
+    logits = cells[0].ravel()
+    chosen = np.flatnonzero(logits >= np.log(LOWEST_SCORE))
+    chosen = chosen[np.argsort(-logits[chosen])[:MAX_CANDIDATES]]
+    rows, columns = np.divmod(chosen, cells.shape[2])
     reach = np.exp(cells[1:, rows, columns].T.clip(-2, 7))
     centres = (np.stack([columns, rows], axis=1) + 0.5) * STRIDE
-    boxes = np.hstack([centres - reach[:, :2], reach[:, :2] + reach[:, 2:]])
-    areas = boxes[:, 2] * boxes[:, 3]
-    free = np.ones(len(boxes), bool)
-    kept: list[np.intp] = []
-    voted = []
-    while free.any() and len(kept) < MAX_PROPOSALS and scores[best := free.argmax()] >= threshold:
-        overlap = overlaps(boxes[best], boxes)[0]
-        votes = (overlap > VOTING_OVERLAP) * scores**2
-        voted.append(votes @ boxes / votes.sum())
-        kept.append(best)
-        free &= overlap < SAME_OBJECT
-        free &= intersections(boxes[best], boxes)[0] < CONTAINED * areas
-    return np.array(voted).reshape(-1, 4), scores[kept]
+    boxes = np.hstack([(centres - reach[:, :2]) * pixel, (reach[:, :2] + reach[:, 2:]) * pixel])
+    return boxes, 1 / (1 + np.exp(-logits[chosen]))
+
+
+def vote(
+    views: Sequence[tuple[NDArray[Any], Floats]], threshold: float
+) -> tuple[NDArray[Any], Floats]:
+    """One box for each object, best first, from the cells that agree on it.
+
+    Its score is the mean over the views. Clutter seldom looks like an object in all of them.
+    """
+    boxes, scores = map(np.concatenate, zip(*views, strict=True))
+    in_view = (
+        np.repeat(np.eye(len(views), dtype=np.float32), [len(s) for _, s in views], axis=1) * scores
+    )
+    areas, free = boxes[:, 2] * boxes[:, 3], scores.copy()
+    found: list[tuple[float, NDArray[Any]]] = []
+    while len(found) < MAX_PROPOSALS and free.max(initial=0) > threshold:
+        best = free.argmax()
+        shared = intersections(boxes[best], boxes)[0]
+        overlap = shared / (areas + areas[best] - shared)
+        free[(overlap >= SAME_OBJECT) | (shared >= CONTAINED * areas)] = 0
+        if (score := float((in_view * (overlap > AGREEING)).max(axis=1).mean())) >= threshold:
+            votes = (overlap > AGREEING) * scores**2
+            found.append((score, votes @ boxes / votes.sum()))
+    found.sort(key=lambda entry: -entry[0])
+    return np.reshape([box for _, box in found], (-1, 4)), np.array(
+        [s for s, _ in found], np.float32
+    )
 
 
 class Detector:
@@ -91,19 +108,28 @@ class Detector:
     def cells(self, frames: Floats) -> Floats:
         with blamed_on("the detector's graph does not run"):
             cells: Floats = self._session.run(None, {"frames": frames})[0][0]
+            if cells.ndim != 3 or len(cells) != 5 or not np.isfinite(cells).all():
+                raise SonarError("it must give five finite maps")
         return cells
 
     def propose(
         self, image: Grey, threshold: float, detail: float = 1.0
     ) -> tuple[NDArray[Any], Floats]:
         """Whole-pixel boxes inside the lit part of the frame, and their scores, best first."""
-        if (prepared := network_input(image, detail)) is None:
+        lit, corner, scale = lit_part(image)
+        if not lit.size:
             return np.zeros((0, 4), int), np.zeros(0, np.float32)
-        frames, corner, pixel = prepared
-        boxes, scores = decode_cells(self.cells(frames), threshold)
+        views = []
+        for zoom, mirrored in VIEWS:
+            frames, pixel = network_input(lit, scale * detail * zoom, mirrored=mirrored)
+            boxes, scores = decode_cells(self.cells(frames), pixel)
+            if mirrored:
+                boxes[:, 0] = lit.shape[1] - boxes[:, 0] - boxes[:, 2]
+            views.append((boxes, scores))
+        boxes, scores = vote(views, threshold)
         limits = image.shape[::-1]
-        near = np.rint(corner + boxes[:, :2] * pixel).clip(0, limits).astype(int)
-        far = np.rint(corner + (boxes[:, :2] + boxes[:, 2:]) * pixel).clip(0, limits).astype(int)
+        near = np.rint(boxes[:, :2] + corner).clip(0, limits).astype(int)
+        far = np.rint(boxes[:, :2] + boxes[:, 2:] + corner).clip(0, limits).astype(int)
         boxes = np.hstack([near, far - near])
-        lit = [image[y : y + h, x : x + w].any() for x, y, w, h in boxes.tolist()]
-        return boxes[lit], scores[lit]
+        in_fan = [image[y : y + h, x : x + w].any() for x, y, w, h in boxes.tolist()]
+        return boxes[in_fan], scores[in_fan]

@@ -19,13 +19,13 @@ from sonar_perception.simulation.shapes import FAMILIES, random_shape
 from sonar_perception.simulation.views import random_view
 
 # Chosen on validation scenes of the Watertank frames and on the NKSID training pool.
-REACH = 1.0
+REACH = 0.5
 SHARPNESS = 8.0
-UNKNOWN_BELOW = 0.2
+UNKNOWN_BELOW = 0.48  # For one class. Evidence thins out as more classes share it.
 
-# Zoom, rotation in degrees, and shift down as a share of the height. Each is also mirrored.
+# Zoom, and rotation in degrees. Each is also mirrored.
 # Shadows point away from the sonar, so no copy is turned far.
-JITTERS = ((1, 0, 0), (1.2, 10, 0), (0.85, -10, 0), (1.1, -20, 0.08), (0.95, 20, -0.08))
+JITTERS = ((1, 0), (1.2, 10), (0.85, -10))
 FLOP_BUDGET = 2e11  # For all copies together: about a second and a half on one core.
 ROW_BUDGET = 12_000
 
@@ -45,11 +45,10 @@ def checked_examples(
 
 def variant(crop: Grey, number: int) -> Grey:
     """The crop as another pass might have shown it. Number 0 is the crop itself."""
-    zoom, degrees, down = JITTERS[number // 2]
+    zoom, degrees = JITTERS[number // 2]
     if number >= 2:
         height, width = crop.shape
         warp = cv2.getRotationMatrix2D(((width - 1) / 2, (height - 1) / 2), degrees, zoom)
-        warp[1, 2] += down * height
         crop = np.asarray(
             cv2.warpAffine(crop, warp, (width, height), borderMode=cv2.BORDER_REPLICATE)
         )
@@ -80,7 +79,7 @@ def _unrelated_crops() -> list[Grey]:
     return crops
 
 
-def head_card(encoder: Encoder, tap: str, labels: Iterable[str], origin: Provenance) -> HeadCard:
+def head_card(encoder: Encoder, tap: str, labels: Sequence[str], origin: Provenance) -> HeadCard:
     """The kernel's reach follows how far apart this encoder puts unrelated objects."""
     rows = prepared_features(encoder, _unrelated_crops(), tap)
     distance = float(np.mean(1 - (rows @ rows.T)[np.triu_indices(len(rows), 1)]))
@@ -91,7 +90,7 @@ def head_card(encoder: Encoder, tap: str, labels: Iterable[str], origin: Provena
         provenance=origin,
         gamma=1 / (REACH * max(distance, 1e-3)),
         sharpness=SHARPNESS,
-        unknown_below=UNKNOWN_BELOW,
+        unknown_below=UNKNOWN_BELOW / len(labels) ** (1 / 3),
     )
 
 

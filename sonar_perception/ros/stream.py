@@ -1,6 +1,7 @@
 """The node while it is active: frames, regions and lessons in, answers out."""
 
 import math
+import time
 from collections.abc import Callable
 from functools import partial
 
@@ -13,7 +14,7 @@ from sonar_perception.frames import wire
 from sonar_perception.frames.frame import stamp_text
 from sonar_perception.frames.messages import message_boxes
 from sonar_perception.live.engine import Engine
-from sonar_perception.live.health import Health
+from sonar_perception.live.health import QUIET_SECONDS, Health
 from sonar_perception.live.recent import Arrival, RecentFrames
 from sonar_perception.live.worker import Worker
 from sonar_perception.progress import report, warn
@@ -32,7 +33,7 @@ class Stream:
         self._node, self._engine, self._publishers, self._health = node, engine, publishers, health
         self._recent = RecentFrames()
         self._early_boxes: dict[int, list[Box]] = {}
-        self._form = ""
+        self._form, self._started = "", time.monotonic()
         self._frames = Worker(self._answer, depth=1)
         self._lessons: Worker[tuple[Arrival, list[LabelledBox]]] = Worker(self._learn, MAX_WAITING)
         self.input = FrameInput(node, self._on_frame, partial(health.count, "lost"))
@@ -57,6 +58,8 @@ class Stream:
 
     def warnings(self, topic: str) -> dict[str, str]:
         if (silence := self._health.silence()) is not None:
+            if time.monotonic() < self._started + QUIET_SECONDS:  # Discovery takes a moment.
+                return {}
             stopped = "no frames" if math.isinf(silence) else f"frames stopped {silence:.0f} s ago"
             return {
                 "silence": f"{stopped}: {self.input.why_silent(topic)}"

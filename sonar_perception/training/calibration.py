@@ -6,7 +6,7 @@ import numpy as np
 
 from sonar_perception.datasets.dataset import LabelledFrame
 from sonar_perception.perception.crops import resize
-from sonar_perception.perception.detector import network_input
+from sonar_perception.perception.detector import lit_part, network_input
 from sonar_perception.perception.graphs import Graph, read_graph
 from sonar_perception.perception.int8 import CLAMPS, without_pads
 from sonar_perception.perception.runtime import Runtime
@@ -28,8 +28,8 @@ def encoder_ranges(stored: bytes, architecture: str, size: int, crops: Sequence[
 
 
 def detector_ranges(stored: bytes, frames: Sequence[LabelledFrame]) -> Ranges:
-    inputs = (network_input(frame.image, 1) for frame in frames[:: len(frames) // SAMPLES + 1])
-    return _ranges(stored, "frames", (prepared[0] for prepared in inputs if prepared))
+    parts = (lit_part(frame.image) for frame in frames[:: len(frames) // SAMPLES + 1])
+    return _ranges(stored, "frames", (network_input(lit, s)[0] for lit, _, s in parts if lit.size))
 
 
 def _ranges(stored: bytes, input_name: str, batches: Iterable[Floats]) -> Ranges:

@@ -75,13 +75,12 @@ def fit_detector(
     start: bytes | None = None,
     seed: int = 0,
     device: str = "auto",
-    **mix: float,
 ) -> tuple[bytes, Path]:
     """Return the stored graph, and the checkpoint to remove once it is safely written."""
     if not any(frame.boxes for frame in frames):
         raise SonarError("the detector needs frames with boxes to learn from")
     torch.manual_seed(seed)
-    network, tiles, place = DetectorNet(), Tiles(frames, **mix), choose_device(device)
+    network, tiles, place = DetectorNet(), Tiles(frames), choose_device(device)
     if start:
         import_weights(network, start)
     network.to(place)
@@ -93,7 +92,7 @@ def fit_detector(
         return detection_loss(network(inputs)["cells"].float(), targets)
 
     identity = [(fingerprint(frame.image), frame.boxes, frame.scene) for frame in frames]
-    checkpoint = checkpoint_for(recipe, seed, start, identity, mix)
+    checkpoint = checkpoint_for(recipe, seed, start, identity)
     fit(network, batch_loss, TILES_PER_EPOCH, recipe, seed=seed, checkpoint=checkpoint)
     example = {"frames": torch.zeros(2, 1, TILE, TILE + 32)}
     return export_graph(network, example, ["cells"], free=(0, 2, 3)), checkpoint

@@ -45,8 +45,8 @@ RECIPES = {
             shift=0.05,
             mirror=True,
         ),
-        Recipe("compact", epochs=20, learning_rate=6e-3, batch_size=128, weight_decay=0.03),
-        Recipe("detector", epochs=100, learning_rate=4e-3, batch_size=16, weight_decay=0.05),
+        Recipe("compact", epochs=12, learning_rate=6e-3, batch_size=128, weight_decay=0.03),
+        Recipe("detector", epochs=70, learning_rate=4e-3, batch_size=16, weight_decay=0.05),
         Recipe("detector-tuning", epochs=10, learning_rate=1e-3, batch_size=16, weight_decay=0.05),
     )
 }

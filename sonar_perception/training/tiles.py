@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from sonar_perception.boxes import intersections
 from sonar_perception.datasets.dataset import LabelledFrame
 from sonar_perception.frames.intensity import DYNAMIC_RANGE_DB
-from sonar_perception.perception.detector import FAN_ROWS, fan_rows, shrink
+from sonar_perception.perception.detector import lit_part, shrink
 from sonar_perception.records import Floats, Grey
 from sonar_perception.simulation.acoustics import ensonify
 from sonar_perception.simulation.shapes import FAMILIES, random_shape
@@ -21,6 +21,7 @@ TILE = 128
 CANVAS = 2 * TILE  # Tiles are composed at twice the network's scale, and then halved as frames are.
 LEVELS_PER_NEPER = 255 / DYNAMIC_RANGE_DB * 10 / np.log(10)
 FEATHER = 10
+PASTED, SIMULATED = 1.0, 0.4  # The mean numbers of such objects tried on each tile.
 
 Rows = NDArray[Any]  # Of x, y, width, height.
 
@@ -31,14 +32,10 @@ class Scene(NamedTuple):
 
 
 class Tiles:
-    def __init__(
-        self, frames: Sequence[LabelledFrame], pasted: float = 1.0, simulated: float = 0.4
-    ) -> None:
-        """`pasted` and `simulated` are the mean numbers of such objects tried on each tile."""
-        self._pasted, self._simulated = pasted, simulated
+    def __init__(self, frames: Sequence[LabelledFrame]) -> None:
         self._scenes = []
         for frame in frames:
-            scale = 2 * FAN_ROWS / fan_rows(frame.image, cv2.boundingRect(frame.image)[3])
+            scale = 2 * lit_part(frame.image)[2]
             # Resampling by a few percent would only blur the speckle.
             scale = 1 if 0.9 < scale < 1.1 else scale
             boxes = np.array([box for box, _ in frame.boxes], float).reshape(-1, 4)
@@ -63,9 +60,9 @@ class Tiles:
         angle = random.normal(0, 0.12 if random.random() < 0.8 else 0.6)
         warped, boxes = _warp(image, boxes, centre, angle, (CANVAS, CANVAS), random)
         canvas, inside = warped.astype(np.float32), warped > 0
-        for _ in range(random.poisson(self._pasted)):
+        for _ in range(random.poisson(PASTED)):
             boxes = self._paste(canvas, inside, boxes, random)
-        for _ in range(random.poisson(self._simulated)):
+        for _ in range(random.poisson(SIMULATED)):
             boxes = self._simulate(canvas, inside, boxes, random)
         tile = cv2.resize(_relit(canvas, random) * inside, (TILE, TILE))
         return tile.astype(np.uint8), boxes / 2
