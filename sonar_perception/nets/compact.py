@@ -11,9 +11,9 @@ from sonar_perception.nets.layers import Network, Taps
 SIZE = 64
 WIDTH = 32
 TAUGHT_CHANNELS, IDENTITY_FEATURES = 104, 128
-# The length of each part of the features, beside 1 for the part that imitates the teacher.
-IDENTITY_WEIGHT, LAYOUT_WEIGHT = 0.6, 0.6
-FEATURE_LENGTH = 32  # Puts values near 1, as a linear SVM with C=1 expects.
+KEPT_CHANNELS = 52  # Of `texture`, whose first channels carry the most.
+PART_LENGTHS = {"edges": 1, "texture": 1.1, "identity": 0.6, "layout": 0.9}
+FEATURE_LENGTH = 24  # Puts values near 1, as a linear SVM with C=1 expects.
 
 
 def unit(inputs: int, outputs: int, stride: int = 1, *, relu: bool = True) -> nn.Sequential:
@@ -31,10 +31,10 @@ class Residual(nn.Module):
 
 
 class Compact(Network):
-    """Its 2,048 features have three parts, which fail in different ways.
+    """Its 2,048 features have four parts, which fail in different ways.
 
-    `texture` is a 4x4 map that imitates an ImageNet network. `identity` is pooled, and tells
-    objects apart in any pose. `layout` is the crop itself at 16x16.
+    `edges` is an early 4x4 map, and `texture` a late one that imitates an ImageNet network.
+    `identity` is pooled, and tells objects apart in any pose. `layout` is the crop itself at 8x8.
     """
 
     def __init__(self) -> None:
@@ -59,19 +59,22 @@ class Compact(Network):
         maps = self.stem(levels)
         if self.training:  # A one-channel input does not pass its memory format on.
             maps = maps.contiguous(memory_format=torch.channels_last)
-        maps = self.stages(maps)
-        parts = {
+        early = self.stages[1](self.stages[0](maps))
+        maps = self.stages[2:](early)
+        taps = {
+            "edges": functional.avg_pool2d(early, 2),
             "texture": self.texture(maps),
             "identity": self.identity(maps.mean((2, 3))),
-            "layout": functional.avg_pool2d(levels, 4),
+            "layout": functional.avg_pool2d(levels, 8),
         }
-        weighted = [
-            weight * _unit_rows(part.flatten(1))
-            for weight, part in zip(
-                (1, IDENTITY_WEIGHT, LAYOUT_WEIGHT), parts.values(), strict=True
-            )
-        ]
-        return {"features": FEATURE_LENGTH * torch.cat(weighted, 1), **parts}
+        # What is even across a crop tells more about the sonar's speckle than about the object.
+        edges, texture = taps["edges"], taps["texture"][:, :KEPT_CHANNELS]
+        parts = taps | {
+            "edges": edges - edges.mean((2, 3), keepdim=True),
+            "texture": texture - 0.7 * texture.mean((2, 3), keepdim=True),
+        }
+        rows = [PART_LENGTHS[name] * _unit_rows(part.flatten(1)) for name, part in parts.items()]
+        return {"features": FEATURE_LENGTH * torch.cat(rows, 1), **taps}
 
 
 def standardised(crops: Tensor) -> Tensor:

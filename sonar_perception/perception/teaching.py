@@ -21,7 +21,7 @@ from sonar_perception.simulation.views import random_view
 # Chosen on validation scenes of the Watertank frames and on the NKSID training pool.
 REACH = 0.5
 SHARPNESS = 8.0
-UNKNOWN_BELOW = 0.48  # For one class. Evidence thins out as more classes share it.
+UNKNOWN_BELOW = 0.44  # For one class. Evidence thins out as more classes share it.
 
 # Zoom, and rotation in degrees. Each is also mirrored.
 # Shadows point away from the sonar, so no copy is turned far.
@@ -79,10 +79,16 @@ def _unrelated_crops() -> list[Grey]:
     return crops
 
 
-def head_card(encoder: Encoder, tap: str, labels: Sequence[str], origin: Provenance) -> HeadCard:
-    """The kernel's reach follows how far apart this encoder puts unrelated objects."""
-    rows = prepared_features(encoder, _unrelated_crops(), tap)
-    distance = float(np.mean(1 - (rows @ rows.T)[np.triu_indices(len(rows), 1)]))
+def _spread(rows: Floats) -> float:
+    """The mean cosine distance between unit vectors."""
+    return float(1 - np.square(rows.mean(axis=0)).sum()) * len(rows) / max(1, len(rows) - 1)
+
+
+def head_card(
+    encoder: Encoder, tap: str, labels: Sequence[str], origin: Provenance, spread: float = 0
+) -> HeadCard:
+    """The kernel's reach follows how far apart unrelated objects lie, or the examples if farther."""
+    distance = max(spread, _spread(prepared_features(encoder, _unrelated_crops(), tap)))
     return HeadCard(
         encoder=encoder.digest,
         tap=tap,
@@ -109,11 +115,10 @@ def prepare_lesson(
 ) -> Lesson:
     """All that `fit_head` needs."""
     greys, names = checked_examples(crops, labels)
-    card = head_card(
-        encoder, tap, sorted(set(names)), origin or Provenance(data=f"{len(names)} examples")
-    )
+    rows, origin = example_rows(encoder, greys, tap), origin or Provenance(data=f"{len(names)} examples")
+    card = head_card(encoder, tap, sorted(set(names)), origin, _spread(rows[0]))
     card = msgspec.structs.replace(card, mean=float(np.mean([crop.mean() for crop in greys])))
-    return Lesson(card, example_rows(encoder, greys, tap), names)
+    return Lesson(card, rows, names)
 
 
 def fit_head(card: HeadCard, rows: Floats, labels: Sequence[str]) -> Head:
