@@ -11,6 +11,7 @@ from sonar_perception.errors import SonarError
 
 MAX_TEXT_BYTES = 1 << 29
 TITLE_ROWS = 20
+MIXED = (r"[1-9][0-9]{0,2}\.[0-9]{3}", r"[0-9]+,[0-9]+")  # 1.200 in a file with decimal commas.
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -69,6 +70,11 @@ def read_table(
             continue
         if twice := {name for name in header if name and header.count(name) > 1}:
             raise SonarError(f"more than one column gives the {', '.join(sorted(twice))}")
+        point, comma = (re.search(rf"(?:^|[;\t|]) *({n}) *(?:[;\t|]|$)", text, re.M) for n in MIXED)
+        if point and comma:
+            raise SonarError(
+                f"beside {comma[1]!r}, {point[1]!r} may hold thousands: leave out the point"
+            )
         for cells in rows:
             if any(cell.strip() for cell in cells[len(header) :]):
                 raise SonarError(f"line {rows.line_num} has more cells than the header")

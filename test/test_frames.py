@@ -161,6 +161,13 @@ def test_ambiguous_input_names_the_parameter_that_settles_it(message, parameter)
         decode(message)
 
 
+def test_an_arc_thinner_than_a_pixel_still_decodes():
+    beams = Beams(RANGES + 10**4, BEARINGS)
+    assert Decoder().decode(RawFrame(POLAR, beams=beams)).geometry.range_min == pytest.approx(
+        10_001
+    )
+
+
 def test_a_huge_claim_is_refused():
     with pytest.raises(SonarError, match="limit"):
         decode(wire.new(wire.IMAGE, HEADER, 10**6, 10**6, "mono8", 0, 10**6, np.zeros(4, "u1")))

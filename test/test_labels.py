@@ -49,6 +49,12 @@ def test_a_bad_row_is_named_with_its_cause(tmp_path, row, cause):
         read_annotations(tmp_path / "boxes.csv")
 
 
+def test_a_thousands_point_is_not_taken_for_a_decimal_one(tmp_path):
+    (tmp_path / "boxes.csv").write_text("file;x;y;width;height\na;1.200;20,5;30;40\n")
+    with pytest.raises(SonarError, match="thousands"):
+        read_annotations(tmp_path / "boxes.csv")
+
+
 def test_xml_entities_are_refused(tmp_path):
     (tmp_path / "a.xml").write_text('<!DOCTYPE a [<!ENTITY b "c">]><annotation/>')
     with pytest.raises(SonarError, match="entities"):

@@ -2,6 +2,7 @@
 
 import json
 import zipfile
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -95,6 +96,12 @@ def test_files_from_a_newer_version_are_refused(tmp_path):
     (tmp_path / "manifest.json").write_text('{"format": 2, "crops": 5}')
     with pytest.raises(sp.SonarError, match="newer"):
         read_dataset(tmp_path)
+
+
+def test_a_head_that_would_overflow_is_refused(model, tmp_path):
+    replace(model, head=replace(model.head, coefficients=model.head.coefficients * 1e36)).save("m")
+    with pytest.raises(sp.SonarError, match="huge"):
+        sp.load_model("m")
 
 
 def test_a_graph_cannot_read_other_files():

@@ -40,8 +40,8 @@ def test_a_bare_image_keeps_no_state_and_gets_no_position(pipeline, dive):
 
 def test_each_object_keeps_one_track(pipeline, dive):
     ids = {}
-    for frame, boxes in dive[:10]:
-        found = pipeline.process(frame)
+    for frame, in_view in dive[:10]:
+        found, boxes = pipeline.process(frame), in_view[:3]  # A second crate comes into view.
         for (_, label), overlap in zip(
             boxes, overlaps([b for b, _ in boxes], [d.box for d in found]), strict=True
         ):

@@ -33,6 +33,21 @@ def test_any_encoder_learns_exactly_the_given_classes(name, examples, unseen, tm
     )
 
 
+def test_examples_that_differ_widely_are_still_recognised():
+    """The kernel's reach must follow the examples, and not only the simulated objects."""
+    random = np.random.default_rng(0)
+    patterns = np.kron(random.random((2, 8, 8)) > 0.8, np.ones((8, 8)))
+    clutter = np.kron(random.random((40, 8, 8)) > 0.85, np.ones((8, 8)))
+    crops, labels = (
+        list((255 * np.maximum(np.tile(patterns, (20, 1, 1)), clutter)).astype("u1")),
+        ["a", "b"] * 20,
+    )
+    assert (
+        accuracy(sp.load_model("pixels").teach(crops[:20], labels[:20]), crops[20:], labels[20:])
+        > 0.8
+    )
+
+
 def test_one_example_beside_many_is_enough(model, examples, unseen):
     crops, labels = examples
     kept = [n for n, label in enumerate(labels) if label == "crate" or n == labels.index(label)]

@@ -34,6 +34,7 @@ def build_app() -> Typer:
 def main() -> None:
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     arguments = sys.argv[1:]
     if "--ros-args" in arguments:  # rclpy reads the rest from sys.argv.
         arguments = arguments[: arguments.index("--ros-args")]

@@ -66,7 +66,7 @@ class FanMap:
         inside = (distance >= self._near) & (distance <= self._far)
         inside &= (bearing >= right) & (bearing <= left)
         # Averaging surplus samples first keeps a thin echo from falling between two pixels.
-        self._rows = len(self._ranges) // max(1, int(self._step / bin_size))
+        self._rows = max(1, len(self._ranges) // max(1, int(self._step / bin_size)))
         shrink = self._rows / len(self._ranges)
         rows = np.clip((_index_of(distance, self._ranges) + 0.5) * shrink - 0.5, 0, self._rows - 1)
         self._maps = [

@@ -12,7 +12,7 @@ from sonar_perception.errors import SonarError
 from sonar_perception.frames.frame import SECOND, Frame
 from sonar_perception.frames.images import IMAGE_SUFFIXES
 from sonar_perception.progress import warn
-from sonar_perception.records import Box, LabelledBox
+from sonar_perception.records import Box, LabelledBox, checked_label
 
 STAMP_TOLERANCE = SECOND // 1000  # Spreadsheets keep 15 digits of a stamp's 19.
 
@@ -41,6 +41,10 @@ class Annotations:
     boxes: dict[Key, list[LabelledBox]]
     relative: bool = False  # The boxes are shares of the frame's size.
     _matched: dict[Key, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for listed in self.boxes.values():
+            listed[:] = [LabelledBox(box, label and checked_label(label)) for box, label in listed]
 
     def of(self, frame: Frame, number: int) -> list[LabelledBox] | None:
         """The boxes of the frame at this place in its source, or None if it is not labelled."""

@@ -16,7 +16,7 @@ from sonar_perception.errors import SonarError
 from sonar_perception.perception.card import HeadCard
 from sonar_perception.records import Floats, Indices
 
-MAX_FEATURES = 2048
+MAX_FEATURES, MAX_VALUE = 2048, 1e6
 CENTRES = 800
 RIDGE = 0.1
 CORRECTION_RIDGE = 0.02  # An operator's label outweighs what the head believed before.
@@ -116,8 +116,8 @@ class Head:
             raise SonarError(
                 f"its head has shapes {centres.shape, coefficients.shape}, not {expected}"
             )
-        if not (np.isfinite(centres).all() and np.isfinite(coefficients).all()):
-            raise SonarError("its head holds numbers that are not finite")
+        if not all((np.abs(tensor) < MAX_VALUE).all() for tensor in (centres, coefficients)):
+            raise SonarError("its head holds numbers that are huge or not finite")
         return cls(card, _unit(centres), coefficients)
 
 

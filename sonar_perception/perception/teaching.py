@@ -87,7 +87,7 @@ def _spread(rows: Floats) -> float:
 def head_card(
     encoder: Encoder, tap: str, labels: Sequence[str], origin: Provenance, spread: float = 0
 ) -> HeadCard:
-    """The kernel's reach follows how far apart unrelated objects lie, or the examples if farther."""
+    """The kernel's reach follows the spread of unrelated objects, or of the examples if wider."""
     distance = max(spread, _spread(prepared_features(encoder, _unrelated_crops(), tap)))
     return HeadCard(
         encoder=encoder.digest,
@@ -115,7 +115,10 @@ def prepare_lesson(
 ) -> Lesson:
     """All that `fit_head` needs."""
     greys, names = checked_examples(crops, labels)
-    rows, origin = example_rows(encoder, greys, tap), origin or Provenance(data=f"{len(names)} examples")
+    rows, origin = (
+        example_rows(encoder, greys, tap),
+        origin or Provenance(data=f"{len(names)} examples"),
+    )
     card = head_card(encoder, tap, sorted(set(names)), origin, _spread(rows[0]))
     card = msgspec.structs.replace(card, mean=float(np.mean([crop.mean() for crop in greys])))
     return Lesson(card, rows, names)
