@@ -1,6 +1,6 @@
 """The default model's figures that `reproduce` does not give."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby, pairwise
 
 import numpy as np
@@ -52,21 +52,36 @@ def _ten_shot(model: Model, data: Dataset, draws: int, without: str = "") -> Ite
         yield model.teach(lesson.crops, lesson.labels)
 
 
+def _left_out_area(teach: Callable[[str], Iterable[Model]], test: Dataset) -> float:
+    """How well the top probability tells the taught classes from one that was left out."""
+    return np.mean(
+        [
+            roc_auc_score(
+                np.array(test.labels) != left_out, taught.probabilities(test.crops).max(1)
+            )
+            for left_out in test.classes
+            for taught in teach(left_out)
+        ]
+    )
+
+
 def naming_figures(model: Model, split: Split) -> dict[str, float]:
-    areas = [
-        roc_auc_score(
-            np.array(split.test.labels) != left_out, taught.probabilities(split.test.crops).max(1)
+    def from_all(left_out: str) -> list[Model]:
+        lesson = split.train.subset(
+            n for n, label in enumerate(split.train.labels) if label != left_out
         )
-        for left_out in split.test.classes
-        for taught in _ten_shot(model, split.train, 2, left_out)
-    ]
+        return [model.teach(lesson.crops, lesson.labels)]
+
     return {
         "accuracy on true boxes": few_shot.accuracy_of(model, split),
         "calibration error": calibration_error(model, split.test),
         "calibration error, 10-shot": np.mean(
             [calibration_error(m, split.test) for m in _ten_shot(model, split.train, 5)]
         ),
-        "AUROC for a class left out, 10-shot": np.mean(areas),
+        "AUROC for a class left out": _left_out_area(from_all, split.test),
+        "AUROC for a class left out, 10-shot": _left_out_area(
+            lambda left_out: _ten_shot(model, split.train, 2, left_out), split.test
+        ),
     }
 
 

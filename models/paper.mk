@@ -11,9 +11,14 @@ all: $(NETWORKS:%=$(OUT)/%-96.sonar) $(foreach code,4 8 16 32 64 128,$(OUT)/auto
 $(OUT)/autoencoder-%.sonar: ; $(TRAIN) --network autoencoder-$*
 $(OUT)/resnet20-%.sonar: NEXT = --epochs 8
 $(OUT)/mobilenet-%.sonar: FIRST = --epochs 40 --learning-rate 0.02
-$(OUT)/mobilenet-%.sonar: NEXT = --epochs 14 --learning-rate 0.008
+$(OUT)/mobilenet-%: NEXT = --epochs 14 --learning-rate 0.008
 $(OUT)/%-32.sonar: ; $(TRAIN) --network $*-32 $(FIRST)
 $(OUT)/%-48.sonar: $(OUT)/%-32.sonar ; $(TRAIN) --network $*-48 --start $< $(NEXT)
 $(OUT)/%-64.sonar: $(OUT)/%-48.sonar ; $(TRAIN) --network $*-64 --start $< $(NEXT)
 $(OUT)/%-80.sonar: $(OUT)/%-64.sonar ; $(TRAIN) --network $*-80 --start $< $(NEXT)
 $(OUT)/%-96.sonar: $(OUT)/%-80.sonar ; $(TRAIN) --network $*-96 --start $< $(NEXT)
+
+# These two transfer badly without a last step.
+LAST = $(OUT)/mobilenet-96.sonar $(OUT)/densenet121-96.sonar
+$(LAST): $(OUT)/%-96.sonar: $(OUT)/%-96.draft ; $(TRAIN) --start $< --recipe transferable
+$(OUT)/%-96.draft: $(OUT)/%-80.sonar ; $(TRAIN) --network $*-96 --start $< $(NEXT)

@@ -20,7 +20,7 @@ DETECTIONS_TOPIC, OVERLAY_TOPIC, MARKERS_TOPIC = (
     "sonar/overlay",
     "sonar/markers",
 )
-DEFAULT_THRESHOLD = 0.35
+DEFAULT_THRESHOLD = 0.45
 
 
 def _setting(default: Any, description: str, *choices: str) -> Any:  # noqa: ANN401

@@ -67,7 +67,7 @@ class Head:
             rows[_spread_over_classes(classes, max(CENTRES, 2 * len(card.labels)))]
         )
         counts = np.bincount(classes)
-        weights = np.sqrt(counts.mean() / counts)[classes]  # Half way to balanced classes.
+        weights = (counts.mean() / counts)[classes]  # Each class counts the same.
         normal = RIDGE * (_kernel(centres, centres, card.gamma) + 1e-3 * np.eye(len(centres)))
         moments = np.zeros((len(centres), len(card.labels)))
         for part in np.array_split(np.arange(len(rows)), len(rows) // 4096 + 1):

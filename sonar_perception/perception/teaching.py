@@ -1,5 +1,6 @@
 """Fitting a head from a few labelled crops, without torch."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import NamedTuple
@@ -20,6 +21,7 @@ from sonar_perception.simulation.views import random_view
 
 # Chosen on validation scenes of the Watertank frames and on the NKSID training pool.
 REACH = 0.5
+FEW, MANY = 10, 160  # Examples per class. From one to the other, the reach doubles.
 SHARPNESS = 8.0
 UNKNOWN_BELOW = 0.44  # For one class. Evidence thins out as more classes share it.
 
@@ -120,7 +122,12 @@ def prepare_lesson(
         origin or Provenance(data=f"{len(names)} examples"),
     )
     card = head_card(encoder, tap, sorted(set(names)), origin, _spread(rows[0]))
-    card = msgspec.structs.replace(card, mean=float(np.mean([crop.mean() for crop in greys])))
+    per_class = np.clip(np.median(list(Counter(names).values())), FEW, MANY)
+    card = msgspec.structs.replace(
+        card,
+        gamma=card.gamma * float(FEW / per_class) ** 0.25,
+        mean=float(np.mean([crop.mean() for crop in greys])),
+    )
     return Lesson(card, rows, names)
 
 

@@ -62,11 +62,22 @@ def fit_network(
         if isinstance(network, Autoencoder):
             return functional.mse_loss(taps["reconstruction"].float(), crops / 255)
         smoothing = training.recipe.label_smoothing
-        return functional.cross_entropy(taps[LOGITS], targets[batch], label_smoothing=smoothing)
+        loss = functional.cross_entropy(taps[LOGITS], targets[batch], label_smoothing=smoothing)
+        if weight := training.recipe.keep_likeness:
+            loss += weight * functional.mse_loss(
+                _likeness(next(iter(taps.values()))), _likeness(crops)
+            )
+        return loss
 
     checkpoint = checkpoint_for(training, squares, data.labels, start and start.digest)
     fit(network, batch_loss, len(data), training.recipe, seed=training.seed, checkpoint=checkpoint)
     return network.cpu(), checkpoint
+
+
+def _likeness(batch: Tensor) -> Tensor:
+    """The correlation between each pair of examples."""
+    rows = functional.normalize((batch - batch.mean(0)).flatten(1).float())
+    return (rows @ rows.T).float()
 
 
 def flops_of(architecture: str, width: int, size: int, classes: int) -> int:

@@ -17,6 +17,7 @@ class Recipe:
     shift: float = 0.0  # The largest shift, as a share of the side.
     mirror: bool = False
     flip_up_down: bool = False
+    keep_likeness: float = 0.0  # Of a loss that keeps the default tap as varied as the crops are.
     bfloat16: bool = True  # Where the processor has it.
 
 
@@ -44,6 +45,17 @@ RECIPES = {
             label_smoothing=0.1,
             shift=0.05,
             mirror=True,
+        ),
+        # Deep taps collapse onto the training classes, and then transfer badly. This undoes that.
+        Recipe(
+            "transferable",
+            epochs=8,
+            learning_rate=3e-3,
+            batch_size=32,
+            label_smoothing=0.1,
+            shift=0.05,
+            mirror=True,
+            keep_likeness=20,
         ),
         Recipe("compact", epochs=12, learning_rate=6e-3, batch_size=128, weight_decay=0.03),
         Recipe("detector", epochs=70, learning_rate=4e-3, batch_size=16, weight_decay=0.05),
