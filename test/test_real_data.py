@@ -32,6 +32,13 @@ def test_the_papers_split_is_reproduced(shuffled):
     )
 
 
+def test_raw_pixels_fall_in_time_order(debris):
+    ordered = open_split(debris / turntable.FOLDER)
+    assert few_shot.full_svm_accuracy(pixel_model(32, Runtime()), ordered) == pytest.approx(
+        0.786, abs=0.001
+    )
+
+
 @pytest.mark.parametrize("network", paper.NETWORKS)
 def test_classifiers_reach_table_two(network, shuffled):
     for size, printed in zip(paper.SIZES, paper.ACCURACY[network], strict=True):

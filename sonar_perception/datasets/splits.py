@@ -25,7 +25,7 @@ def _tails(dataset: Dataset, indices: Iterable[int]) -> list[int]:
     runs = defaultdict(list)
     for index in indices:
         runs[dataset.examples[index].label, dataset.examples[index].group].append(index)
-    return [i for run in runs.values() for i in run[max(1, int(len(run) * (1 - TEST_SHARE))) :]]
+    return [i for run in runs.values() for i in run[round(len(run) * (1 - TEST_SHARE)) :]]
 
 
 def _split_off(dataset: Dataset, test: Iterable[int], method: str) -> Split:

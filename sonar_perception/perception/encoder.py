@@ -45,7 +45,7 @@ class Encoder:
 
     def run(self, crops: Iterable[ArrayLike], taps: Iterable[str]) -> dict[str, Floats]:
         """Flattened tensors, one row for each crop. Only the layers that lead to them run."""
-        names = tuple(sorted({self.tap_named(tap) for tap in taps}))
+        names = tuple(dict.fromkeys(map(self.tap_named, taps)))
         greys = [as_grey(crop) for crop in crops]
         results = {name: np.empty((len(greys), self.width_of(name)), np.float32) for name in names}
         step = max(1, PIXELS_PER_BATCH // self.card.size**2) if self.card.takes_batches else 1
