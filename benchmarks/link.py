@@ -15,7 +15,7 @@ from sonar_perception.frames.frame import RawFrame
 from sonar_perception.frames.messages import frame_message
 from sonar_perception.records import Grey
 from sonar_perception.ros import private
-from sonar_perception.ros.context import ros_running, use_large_frame_profile
+from sonar_perception.ros.context import ros_running
 from sonar_perception.ros.player import Player
 from sonar_perception.settings import FEATURES_TOPIC, SensorSettings
 
@@ -23,7 +23,6 @@ from sonar_perception.settings import FEATURES_TOPIC, SensorSettings
 @contextmanager
 def on_loopback() -> Iterator[None]:
     private.isolate()
-    use_large_frame_profile()
     with ros_running():
         yield
 

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 
 from sonar_perception.errors import SonarError
 from sonar_perception.frames import wire
-from sonar_perception.frames.frame import stamp_text
+from sonar_perception.frames.frame import SECOND, stamp_text
 from sonar_perception.frames.messages import frame_message
 from sonar_perception.labels.lookup import find_annotations
 from sonar_perception.labels.replay import Replayed, labelled_messages
@@ -19,6 +19,7 @@ from sonar_perception.simulation.scene import CLASSES, simulate_dive
 from sonar_perception.sources.opening import open_source
 
 LESSONS, LESSON_GAP, DIVE_FRAMES = 10, 15, 60
+DIVE_GAP = 60 * SECOND
 FRAMES_A_LINE = 10
 
 
@@ -35,9 +36,10 @@ class Perceiver(Protocol):
 def _record(path: Path, seed: int, frames: int, gap: int) -> Iterator[Replayed]:
     with writing_bag(path, overwrite=True) as write:
         for raw, boxes in list(simulate_dive(seed, frames * gap))[::gap]:
-            message = frame_message(raw)
-            write(REGIONS_TOPIC, raw.stamp, boxes_message(message.header, boxes))
-            write(DEFAULT_IMAGE_TOPIC, raw.stamp, message)
+            stamp = raw.stamp + (seed - 1) * DIVE_GAP
+            message = frame_message(raw._replace(stamp=stamp))
+            write(REGIONS_TOPIC, stamp, boxes_message(message.header, boxes))
+            write(DEFAULT_IMAGE_TOPIC, stamp, message)
     recording = open_source(path)
     return labelled_messages(recording, find_annotations(recording.source, None))
 

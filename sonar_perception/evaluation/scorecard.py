@@ -14,7 +14,7 @@ from sonar_perception.records import Box, Grey, LabelledBox
 from sonar_perception.sources.source import NOMINAL_PERIOD
 
 MISTAKES_KEPT = 12
-MISSED, NOTHING = "missed", "nothing"
+MISSED, NOTHING = "not found", "(no object)"
 
 
 class Outcome(NamedTuple):

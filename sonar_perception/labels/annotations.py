@@ -75,7 +75,7 @@ class Annotations:
                 "file, a frame number from 0 (12, frame_000012), or a stamp in seconds"
             )
         if unmatched := len(self.boxes) - len(self._matched):
-            warn(f"{unmatched} of the {len(self.boxes)} frames in {self.origin} were not met")
+            warn(f"{unmatched} of the {len(self.boxes)} entries in {self.origin} match no frame")
 
     @cached_property
     def _stamps(self) -> list[int]:

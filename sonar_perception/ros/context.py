@@ -26,6 +26,7 @@ TRANSPORT_VARIABLES = {
 @contextmanager
 def ros_running() -> Iterator[None]:
     """Ctrl-C and SIGTERM raise KeyboardInterrupt, and rclpy stays usable until the block ends."""
+    _use_large_frame_profile()
     signal.signal(signal.SIGINT, _interrupt)
     signal.signal(signal.SIGTERM, _interrupt)
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
@@ -41,8 +42,11 @@ def _interrupt(*_: object) -> None:
     raise KeyboardInterrupt
 
 
-def use_large_frame_profile() -> None:
-    """For publishers of frames, unless the user has set up Fast DDS's transports already."""
+def _use_large_frame_profile() -> None:
+    """Unless the user has set up Fast DDS's transports already.
+
+    Without it, one overlay overruns the shared memory and holds up every topic for seconds.
+    """
     # The profile's own UDP transport would undo Humble's way of staying on one host.
     if not TRANSPORT_VARIABLES & os.environ.keys() and os.environ.get("ROS_LOCALHOST_ONLY") != "1":
         os.environ[PROFILE_VARIABLE] = str(shipped("config") / "large_frames.xml")

@@ -32,6 +32,7 @@ class FrameInput:
         self._link: Link | None = None
         self._publishers: list[bytes] = []  # Oldest first.
         self._problem = ""
+        self.since = time.monotonic()  # Of the start, or of the latest subscription.
 
     def follow(self, topic: str) -> None:
         """Look at the graph, and subscribe afresh if the publisher is not what it was."""
@@ -111,5 +112,5 @@ class FrameInput:
         except (SonarError, RuntimeError) as error:
             self._problem = f"cannot subscribe to {link.topic}: {error}"
         else:
-            self._link = link
+            self._link, self.since = link, time.monotonic()
             report(f"reading {link.topic}: {link.msgtype}, {reliability.name.lower()}")

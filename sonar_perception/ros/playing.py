@@ -10,7 +10,7 @@ from sonar_perception.frames import wire
 from sonar_perception.labels.lookup import find_annotations, has_boxes
 from sonar_perception.labels.replay import labelled_messages
 from sonar_perception.ros import parameters
-from sonar_perception.ros.context import ros_running, use_large_frame_profile
+from sonar_perception.ros.context import ros_running
 from sonar_perception.ros.player import Player
 from sonar_perception.settings import DETECTIONS_TOPIC, SensorSettings, pick
 from sonar_perception.sources.opening import open_source
@@ -18,7 +18,6 @@ from sonar_perception.sources.opening import open_source
 
 @contextmanager
 def open_player(sensor: SensorSettings, *, clock: bool = False) -> Iterator[Player]:
-    use_large_frame_profile()
     with ros_running():
         node = rclpy.create_node("sonar_player")
         try:

@@ -33,7 +33,7 @@ class Stream:
         self._node, self._engine, self._publishers, self._health = node, engine, publishers, health
         self._recent = RecentFrames()
         self._early_boxes: dict[int, list[Box]] = {}
-        self._form, self._started = "", time.monotonic()
+        self._form = ""
         self._frames = Worker(self._answer, depth=1)
         self._lessons: Worker[tuple[Arrival, list[LabelledBox]]] = Worker(self._learn, MAX_WAITING)
         self.input = FrameInput(node, self._on_frame, partial(health.count, "lost"))
@@ -58,7 +58,7 @@ class Stream:
 
     def warnings(self, topic: str) -> dict[str, str]:
         if (silence := self._health.silence()) is not None:
-            if time.monotonic() < self._started + QUIET_SECONDS:  # Discovery takes a moment.
+            if time.monotonic() < self.input.since + QUIET_SECONDS:  # Discovery takes a moment.
                 return {}
             stopped = "no frames" if math.isinf(silence) else f"frames stopped {silence:.0f} s ago"
             return {
@@ -121,7 +121,7 @@ class Stream:
         else:
             self._health.model_changed()
             self._publishers.describe(self._engine)
-            report(f"learned {', '.join(label for _, label in lesson[1])}")
+            report(f"learned {', '.join(sorted({label for _, label in lesson[1]}))}")
 
     def _answer(self, arrival: Arrival) -> None:
         try:
