@@ -3,6 +3,7 @@ from pathlib import Path
 from setuptools import find_packages, setup
 
 NAME = "sonar_perception"
+SOURCE = Path(__file__).resolve().parent  # colcon --symlink-install runs a link to this file.
 
 
 def shared(folder: str, pattern: str) -> tuple[str, list[str]]:
@@ -29,7 +30,7 @@ setup(
         shared("models", "*.md"),
         shared("models", "*.json"),
     ],
-    install_requires=Path("requirements/runtime.txt").read_text().splitlines(),
+    install_requires=(SOURCE / "requirements/runtime.txt").read_text().splitlines(),
     extras_require={
         "train": ["torch>=2.13", "onnxscript"],
         "teacher": ["torch>=2.13", "onnxscript", "transformers"],
