@@ -7,7 +7,7 @@
     <transport_descriptor>
       <transport_id>large_segment</transport_id>
       <type>SHM</type>
-      <segment_size>16777216</segment_size>
+      <segment_size>8388608</segment_size>
     </transport_descriptor>
     <transport_descriptor>
       <transport_id>other_hosts</transport_id>

@@ -1,5 +1,6 @@
 """A pipeline whose settings and model can change while frames flow through it."""
 
+import ctypes
 import os
 import threading
 from collections.abc import Sequence
@@ -105,6 +106,9 @@ class Engine:
     def _prepared(self, settings: PipelineSettings, journal: Journal) -> Pipeline:
         pipeline = Pipeline.from_settings(settings, journal.model)
         pipeline.warm_up()
+        # Building sessions leaves megabytes of freed weights in glibc's heap.
+        if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+            trim(0)
         return pipeline
 
     def _follow_journal(self) -> None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sonar_perception.records import Box
 
-MAX_BYTES, MIN_FRAMES, MAX_FRAMES = 24 << 20, 8, 512
+MAX_BYTES, MIN_FRAMES, MAX_FRAMES = 12 << 20, 8, 512
 
 
 class Arrival(NamedTuple):

@@ -16,7 +16,7 @@ from sonar_perception.perception.runtime import Runtime
 from sonar_perception.records import Floats
 
 LOGITS = "logits"
-PIXELS_PER_BATCH = 16 * 96 * 96  # Keeps memory flat however many crops are given.
+PIXELS_PER_BATCH = 4 * 96 * 96  # Stays in the cache, and keeps memory flat however many crops come.
 MAX_TAP_WIDTH = 1 << 24
 
 

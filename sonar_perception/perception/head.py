@@ -4,8 +4,9 @@ Far from every example the evidence for each class falls to zero, which is how t
 it does not know. A head holds a few examples' features as centres, and grows without the rest.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import msgspec
 import numpy as np
@@ -14,6 +15,7 @@ from numpy.typing import NDArray
 
 from sonar_perception.errors import SonarError
 from sonar_perception.perception.card import HeadCard
+from sonar_perception.perception.runtime import integer_products
 from sonar_perception.records import Floats, Indices
 
 MAX_FEATURES, MAX_VALUE = 2048, 1e6
@@ -45,9 +47,8 @@ def _to_bytes(rows: Floats) -> NDArray[np.int8]:
     )
 
 
-def _as_stored(rows: Floats) -> Floats:
-    """Round centres now, so that a head answers the same before and after it is saved."""
-    return _unit(_to_bytes(rows).astype(np.float32))
+def _from_bytes(levels: NDArray[np.int8]) -> Floats:
+    return _unit(levels.astype(np.float32))
 
 
 def _kernel(rows: Floats, centres: Floats, gamma: float) -> Floats:
@@ -57,15 +58,14 @@ def _kernel(rows: Floats, centres: Floats, gamma: float) -> Floats:
 @dataclass(frozen=True, eq=False)
 class Head:
     card: HeadCard
-    centres: Floats
+    centres: NDArray[np.int8]  # As they are stored, so that saving changes no answer.
     coefficients: Floats  # One row for each centre, one column for each label.
 
     @classmethod
     def fit(cls, card: HeadCard, rows: Floats, classes: Indices) -> "Head":
         """`rows` are prepared features, and `classes` index the card's labels."""
-        centres = _as_stored(
-            rows[_spread_over_classes(classes, max(CENTRES, 2 * len(card.labels)))]
-        )
+        stored = _to_bytes(rows[_spread_over_classes(classes, max(CENTRES, 2 * len(card.labels)))])
+        centres = _from_bytes(stored)
         counts = np.bincount(classes)
         weights = (counts.mean() / counts)[classes]  # Each class counts the same.
         normal = RIDGE * (_kernel(centres, centres, card.gamma) + 1e-3 * np.eye(len(centres)))
@@ -76,10 +76,27 @@ class Head:
             moments += likeness.T @ (
                 np.eye(len(counts))[classes[part]] * np.sqrt(weights[part, None])
             )
-        return cls(card, centres, np.linalg.solve(normal, moments).astype(np.float32))
+        return cls(card, stored, np.linalg.solve(normal, moments).astype(np.float32))
+
+    @cached_property
+    def _cosines(self) -> Callable[[Floats], Floats]:
+        """In 8 bits, because reading the centres as floats would take as long as the network."""
+        if not len(self.centres):
+            return lambda rows: rows[:, :0]
+        products = integer_products(self.centres.T)
+        lengths = np.sqrt(np.einsum("ij,ij->i", self.centres, self.centres, dtype=np.float32)).clip(
+            1
+        )
+
+        def cosines(rows: Floats) -> Floats:
+            steps = np.abs(rows).max(axis=1, keepdims=True).clip(1e-12) / 127
+            sums = products((rows / steps + 128.5).astype(np.uint8))
+            return np.asarray(sums.astype(np.float32) * steps / lengths, np.float32)
+
+        return cosines
 
     def evidence(self, rows: Floats) -> Floats:
-        return _kernel(rows, self.centres, self.card.gamma) @ self.coefficients
+        return np.exp((self._cosines(rows) - 1) * np.float32(self.card.gamma)) @ self.coefficients
 
     def with_labels(self, labels: Sequence[str]) -> "Head":
         """Add the labels that the head lacks, with no evidence for them yet."""
@@ -90,7 +107,8 @@ class Head:
 
     def corrected(self, rows: Floats, shortfall: Floats) -> "Head":
         """Add `shortfall` to the evidence at `rows`, and hold it steady at the old centres."""
-        centres = np.vstack([self.centres.reshape(-1, rows.shape[1]), _as_stored(rows)])
+        stored = np.vstack([self.centres.reshape(-1, rows.shape[1]), _to_bytes(rows)])
+        centres = _from_bytes(stored)
         ridge = np.repeat(
             np.array([RIDGE, CORRECTION_RIDGE], np.float32), [len(self.centres), len(rows)]
         )
@@ -99,26 +117,27 @@ class Head:
             _kernel(centres, centres, self.card.gamma) + np.diag(ridge), wanted
         )
         change[: len(self.centres)] += self.coefficients
-        return replace(self, centres=centres, coefficients=change.astype(np.float32))
+        return replace(self, centres=stored, coefficients=change.astype(np.float32))
 
     def to_bytes(self) -> bytes:
         coefficients = np.ascontiguousarray(self.coefficients)
-        return safetensors.numpy.save(
-            {"centres": _to_bytes(self.centres), "coefficients": coefficients}
-        )
+        return safetensors.numpy.save({"centres": self.centres, "coefficients": coefficients})
 
     @classmethod
     def from_bytes(cls, card: HeadCard, content: bytes, features: int) -> "Head":
         tensors = safetensors.numpy.load(content)
-        centres, coefficients = (tensors[k].astype(np.float32) for k in ("centres", "coefficients"))
+        centres, coefficients = (
+            tensors["centres"].astype(np.int8),
+            tensors["coefficients"].astype(np.float32),
+        )
         expected = (len(centres), min(features, MAX_FEATURES)), (len(centres), len(card.labels))
         if (centres.shape, coefficients.shape) != expected:
             raise SonarError(
                 f"its head has shapes {centres.shape, coefficients.shape}, not {expected}"
             )
-        if not all((np.abs(tensor) < MAX_VALUE).all() for tensor in (centres, coefficients)):
+        if not (np.abs(coefficients) < MAX_VALUE).all():
             raise SonarError("its head holds numbers that are huge or not finite")
-        return cls(card, _unit(centres), coefficients)
+        return cls(card, centres, coefficients)
 
 
 def _spread_over_classes(classes: Indices, limit: int) -> Indices:

@@ -140,7 +140,7 @@ class Model:
         card = teaching.head_card(self.encoder, tap, self.labels, Provenance(data="added examples"))
         # No old examples hold the network's classes in place, so new ones must reach less far.
         card = msgspec.structs.replace(card, adds_to_network=True, gamma=2 * card.gamma)
-        centres = prepare(self.embed([], tap))
+        centres = prepare(self.embed([], tap)).astype(np.int8)
         return Head(card, centres, np.zeros((0, len(self.labels)), np.float32))
 
     @property

@@ -1,11 +1,12 @@
 """ONNX Runtime sessions, set up for a small shared CPU."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 import onnxruntime
+from numpy.typing import NDArray
 from onnx import TensorProto, helper
 
 from sonar_perception.errors import SonarError
@@ -16,20 +17,34 @@ GPU_PROVIDER = "CUDAExecutionProvider"
 MAX_THREADS = 256
 
 
+def _products_graph(weights: NDArray[np.int8], zero: int) -> bytes:
+    return serialise_nodes(
+        [helper.make_node("MatMulInteger", ["levels", "weights", "zero"], ["sums"])],
+        [helper.make_tensor_value_info("levels", TensorProto.UINT8, ["n", len(weights)])],
+        "sums",
+        {"weights": weights, "zero": np.array(zero, np.uint8)},
+    )
+
+
 @cache
 def _int8_saturates() -> bool:
     """On x86 without VNNI, the quick kernels add pairs of products in 16 bits."""
     levels, weights = np.full((4, 64), 255, np.uint8), np.full((64, 16), 127, np.int8)
-    graph = serialise_nodes(
-        [helper.make_node("MatMulInteger", ["levels", "weights"], ["sums"])],
-        [helper.make_tensor_value_info("levels", TensorProto.UINT8, levels.shape)],
-        "sums",
-        {"weights": weights},
-    )
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    session = onnxruntime.InferenceSession(
+        _products_graph(weights, 0), options, providers=["CPUExecutionProvider"]
+    )
     return bool((session.run(None, {"levels": levels})[0] != 64 * 255 * 127).any())
+
+
+def integer_products(weights: NDArray[np.int8]) -> Callable[[NDArray[np.uint8]], NDArray[np.int32]]:
+    """A function that gives `(levels - 128) @ weights`, exactly."""
+    if _int8_saturates():
+        matrix = weights.astype(np.float32)
+        return lambda levels: np.asarray((levels - np.float32(128)) @ matrix, np.int32)
+    session = Runtime().session(_products_graph(weights, 128))
+    return lambda levels: session.run(None, {"levels": levels})[0]
 
 
 @dataclass(frozen=True)
@@ -65,6 +80,7 @@ class Runtime:
         options.intra_op_num_threads = self.threads
         options.inter_op_num_threads = 1
         options.log_severity_level = 4
+        options.enable_cpu_mem_arena = False  # An arena never gives back what one large frame took.
         # Spinning workers would hold a core between frames.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         if _int8_saturates():  # These kernels are slower, but features must not differ by machine.

@@ -76,7 +76,7 @@ def classification(results: Results, ordered: Ordered | None, *, shipped: bool) 
         for name, row in ours.items()
     ]
     columns = ["model", *(f"{size} {whose}" for size in paper.SIZES for whose in ("paper", "ours"))]
-    note = "Turntable, on the paper's shuffled 70/30 split. `pixels` is a linear SVM."
+    note = "Turntable, on the paper's shuffled 70/30 split. The pixels row is a linear SVM."
     table = Table("table2", "Table II: test accuracy in % by input size", columns, rows, note)
 
     place = paper.SIZES.index(ORDERED_SIZE)

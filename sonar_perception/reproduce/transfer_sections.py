@@ -131,9 +131,9 @@ def beyond(results: Results) -> Section:
     columns = ["model", "crops AUSCC", "scenes 10-shot", "scenes sd", "NKSID 10-shot", "NKSID sd"]
     note = (
         "Crops: the paper's protocol on the ten object classes of Watertank, split at random. "
-        "Scenes: `teach` on 10 boxes per class from the 24 train scenes, tested on the 18 test "
-        "scenes. NKSID: `teach` on 10 per class from the first 70% in time, tested on the rest. "
-        "Ten draws each, and `unknown` counts as wrong."
+        "Scenes: teach on 10 boxes per class from the 24 train scenes, tested on the 18 test "
+        "scenes. NKSID: teach on 10 per class from the first 70% in time, tested on the rest. "
+        "Ten draws each, and unknown counts as wrong."
     )
     return Section(
         "Past the paper",

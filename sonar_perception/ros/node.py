@@ -27,7 +27,7 @@ from sonar_perception.ros.publishers import Publishers
 from sonar_perception.ros.stream import Stream
 from sonar_perception.settings import NodeSettings, PipelineSettings, SensorSettings, pick
 
-GRAPH_SECONDS, DIAGNOSTICS_SECONDS = 0.1, 1.0
+GRAPH_SECONDS, DIAGNOSTICS_SECONDS = 0.2, 1.0
 SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
 
 
