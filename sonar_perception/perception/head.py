@@ -51,8 +51,13 @@ def _from_bytes(levels: NDArray[np.int8]) -> Floats:
     return _unit(levels.astype(np.float32))
 
 
+def _falling_off(cosines: Floats, gamma: float) -> Floats:
+    likeness: Floats = np.exp((cosines - 1) * np.float32(gamma))
+    return likeness
+
+
 def _kernel(rows: Floats, centres: Floats, gamma: float) -> Floats:
-    return np.exp((rows @ centres.T - 1) * np.float32(gamma))
+    return _falling_off(rows @ centres.T, gamma)
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,9 +89,8 @@ class Head:
         if not len(self.centres):
             return lambda rows: rows[:, :0]
         products = integer_products(self.centres.T)
-        lengths = np.sqrt(np.einsum("ij,ij->i", self.centres, self.centres, dtype=np.float32)).clip(
-            1
-        )
+        squares = np.einsum("ij,ij->i", self.centres, self.centres, dtype=np.float32)
+        lengths = np.sqrt(squares).clip(1)
 
         def cosines(rows: Floats) -> Floats:
             steps = np.abs(rows).max(axis=1, keepdims=True).clip(1e-12) / 127
@@ -96,7 +100,7 @@ class Head:
         return cosines
 
     def evidence(self, rows: Floats) -> Floats:
-        return np.exp((self._cosines(rows) - 1) * np.float32(self.card.gamma)) @ self.coefficients
+        return _falling_off(self._cosines(rows), self.card.gamma) @ self.coefficients
 
     def with_labels(self, labels: Sequence[str]) -> "Head":
         """Add the labels that the head lacks, with no evidence for them yet."""
