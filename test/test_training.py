@@ -7,6 +7,7 @@ import pytest
 import torch
 
 import sonar_perception as sp
+from sonar_perception.nets.layers import Conv
 from sonar_perception.nets.registry import architecture_named, build_network
 from sonar_perception.training.eager import eager_encoder
 
@@ -127,3 +128,23 @@ def test_the_detector_is_fine_tuned_on_a_users_boxes(run, lesson_bag, taught, di
     assert mine.detector.graph != base.detector.graph
     frame, boxes = dive[0]
     assert {d.label for d in sp.Pipeline(mine).process(frame)} >= {label for _, label in boxes}
+
+
+@pytest.mark.parametrize("channels", [4, 8, 12])
+def test_a_narrow_shortcut_trains_on_several_threads(channels):
+    threads = torch.get_num_threads()
+    torch.set_num_threads(2)
+    shortcut = Conv(channels, 8, 1, 2).to(memory_format=torch.channels_last)
+    try:
+        for count in range(2, 40):
+            maps = torch.randn(count, channels, 32, 32).to(memory_format=torch.channels_last)
+            shortcut.train().zero_grad()
+            output = shortcut(maps)
+            output.sum().backward()
+            expected = maps[..., ::2, ::2].sum((0, 2, 3))
+            torch.testing.assert_close(
+                shortcut.weight.grad[0, :, 0, 0], expected, atol=0.01, rtol=0
+            )
+            torch.testing.assert_close(shortcut.eval()(maps), output)
+    finally:
+        torch.set_num_threads(threads)

@@ -33,6 +33,9 @@ class Conv(nn.Conv2d):
         super().__init__(inputs, outputs, kernel, stride, padding, groups=groups, bias=bias)
 
     def forward(self, maps: Tensor) -> Tensor:
+        if self.stride[0] == 2 and self.kernel_size[0] == 1 and self.training:
+            # On several threads, torch's backward pass for this corrupts the heap if it is narrow.
+            return functional.conv2d(maps[..., ::2, ::2], self.weight, self.bias)
         if self.stride[0] == 2 and self.kernel_size[0] > 1:
             total = self.kernel_size[0] - 2 + maps.shape[-1] % 2
             maps = functional.pad(maps, (total // 2, total - total // 2) * 2)
