@@ -96,7 +96,6 @@ def test_watertank_boxes_come_back_from_a_bag(run, tmp_path, debris):
 def test_the_default_model_beats_raw_pixels_on_unseen_scenes(debris, model):
     split = watertank.scene_split(debris)
     ours, pixels = (
-        np.mean(few_shot.taught_accuracies(m, split, draws=2))
-        for m in (model, sp.load_model("pixels"))
+        np.mean(few_shot.taught_accuracies(m, split)) for m in (model, sp.load_model("pixels"))
     )
     assert ours > pixels + 0.05

@@ -15,13 +15,16 @@ from sonar_perception.reproduce.measuring import Curves
 from sonar_perception.reproduce.tasks import Task
 
 
+def sample(data):
+    """Two of each class, and a view of the bottle that Figure 6 shows."""
+    bottle = [n for n, e in enumerate(data.examples) if e.group.startswith("metal-bottle")][:1]
+    return data.subset({*few_shot.draw_examples(data.labels, 2, 1)[0], *bottle})
+
+
 def sampled(split_with):
     def split(*arguments):
         train, test, method = split_with(*arguments)
-        parts = (
-            part.subset(few_shot.draw_examples(part.labels, 2, 1)[0]) for part in (train, test)
-        )
-        return Split(*parts, method)
+        return Split(sample(train), sample(test), method)
 
     return split
 

@@ -33,6 +33,7 @@ class Health:
         self._levels: deque[Levels] = deque(maxlen=10)
         self._unknown: deque[bool] = deque(maxlen=3 * DRIFT_REGIONS)
         self._levels_time = 0.0
+        self._unanswered_since: float | None = None
         self._stamp: int | None = None
 
     def count(self, what: str, number: int = 1) -> None:
@@ -54,12 +55,14 @@ class Health:
         with self._lock:
             self._counts["received"] += 1
             self._arrivals.append(now)
+            self._unanswered_since = self._unanswered_since or now
 
     def answered(self, frame: Frame, detections: Sequence[Detection], arrival: float) -> None:
         now = time.monotonic()
         with self._lock:
             self._counts["processed"] += 1
             self._answers.append((now, now - arrival))
+            self._unanswered_since = None
             self._unknown.extend(found.label == UNKNOWN for found in detections)
             if now - self._levels_time > LEVELS_SECONDS:
                 self._levels_time = now
@@ -80,7 +83,8 @@ class Health:
 
     def is_answering(self) -> bool:
         with self._lock:
-            return bool(self._answers) and self._arrivals[-1] - self._answers[-1][0] < QUIET_SECONDS
+            since = self._unanswered_since
+            return since is None or self._arrivals[-1] - since < QUIET_SECONDS
 
     def notices(self) -> dict[str, str]:
         oldest = time.monotonic() - NOTICE_SECONDS

@@ -195,6 +195,7 @@ def test_a_lifecycle_manager_can_start_it(start, dive):
 
 def test_play_feeds_regions_from_a_topic(start, run, dive_bag):
     probe = start("--regions", "topic")
+    probe.info()  # Answers are not latched, so the probe must have found the node.
     assert command(probe, "play", dive_bag, "--lockstep") == "played 20 frames, 0 unanswered\n"
     expected = [row["label"] for row in csv_rows(run("classify", dive_bag, "--regions", "topic"))]
     probe.until(lambda: len(probe.detections) == 20)
