@@ -47,7 +47,7 @@ def _fan() -> Comparison:
 
 def _cores(bag: Path) -> Comparison:
     seconds = {"0,1": [], "0": []}
-    for cores in [*seconds] * 2:
+    for cores in [*seconds] * 4:
         started = time.perf_counter()
         command("classify", bag, cores=cores)
         seconds[cores].append(time.perf_counter() - started)

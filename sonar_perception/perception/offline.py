@@ -2,7 +2,7 @@
 
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
@@ -17,7 +17,13 @@ from sonar_perception.perception.pipeline import Observed, Pipeline
 from sonar_perception.records import LabelledBox
 from sonar_perception.sources.opening import Recording
 
-FRAMES_AHEAD = 3  # For each thread.
+# Threads that are handed one frame at a time spend a quarter of it waiting for each other.
+BATCH_FRAMES, BATCH_PIXELS = 16, 4 << 20
+BATCHES_AHEAD = 2  # For each thread.
+
+Labelled = tuple[Frame, list[LabelledBox] | None]
+Batch = list[Labelled]
+Outcome = tuple[Observed, float] | SonarError
 
 
 class Processed(NamedTuple):
@@ -27,38 +33,58 @@ class Processed(NamedTuple):
     seconds: float
 
 
+def _batches(frames: Iterable[Labelled]) -> Iterator[Batch]:
+    batch: Batch = []
+    for labelled in frames:
+        batch.append(labelled)
+        pixels = sum(frame.image.size for frame, _ in batch)
+        if len(batch) == BATCH_FRAMES or pixels >= BATCH_PIXELS:
+            yield batch
+            batch = []
+    yield batch
+
+
 def process_recording(
     recording: Recording, pipeline: Pipeline, annotations: Annotations | None = None, jobs: int = 1
 ) -> Iterator[Processed]:
     """Frames are observed side by side, and tracked in order. `regions topic` takes the boxes."""
     given, usable = pipeline.regions == "topic", 0
 
-    def observe(frame: Frame, truth: list[LabelledBox] | None) -> tuple[Observed, float]:
+    def wanted() -> Iterator[Labelled]:
+        for number, frame in recording.decoded():
+            truth = annotations.of(frame, number) if annotations else None
+            if truth is not None or not given:
+                yield frame, truth
+
+    def observe(frame: Frame, truth: list[LabelledBox] | None) -> Outcome:
         started = time.perf_counter()
-        observed = pipeline.observe(frame, [box for box, _ in truth or []] if given else None)
+        try:
+            observed = pipeline.observe(frame, [box for box, _ in truth or []] if given else None)
+        except SonarError as error:
+            return error
         return observed, time.perf_counter() - started
+
+    def observe_all(batch: Batch) -> list[Outcome]:
+        return [observe(frame, truth) for frame, truth in batch]
 
     def finished(keep: int) -> Iterator[Processed]:
         nonlocal usable
         while len(waiting) > keep:
-            frame, truth, future = waiting.popleft()
-            try:
-                observed, seconds = future.result()
-            except SonarError as error:
-                recording.refuse(error)
-            else:
-                usable += 1
-                yield Processed(frame, truth, pipeline.conclude(frame, observed), seconds)
+            batch, future = waiting.popleft()
+            for (frame, truth), outcome in zip(batch, future.result(), strict=True):
+                if isinstance(outcome, SonarError):
+                    recording.refuse(outcome)
+                else:
+                    usable, (observed, seconds) = usable + 1, outcome
+                    yield Processed(frame, truth, pipeline.conclude(frame, observed), seconds)
 
-    waiting: deque[tuple[Frame, list[LabelledBox] | None, Future[tuple[Observed, float]]]] = deque()
+    waiting: deque[tuple[Batch, Future[list[Outcome]]]] = deque()
     pipeline.warm_up()
     cv2.setNumThreads(1)
     with ThreadPoolExecutor(jobs) as pool, threadpool_limits(1):
-        for number, frame in recording.decoded():
-            truth = annotations.of(frame, number) if annotations else None
-            if truth is not None or not given:
-                waiting.append((frame, truth, pool.submit(observe, frame, truth)))
-            yield from finished(FRAMES_AHEAD * jobs if jobs > 1 else 0)
+        for batch in _batches(wanted()):
+            waiting.append((batch, pool.submit(observe_all, batch)))
+            yield from finished(BATCHES_AHEAD * jobs if jobs > 1 else 0)
         yield from finished(0)
     if annotations and not (recording.refused and not usable):
         annotations.check_all_matched()

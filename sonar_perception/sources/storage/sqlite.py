@@ -5,11 +5,12 @@ rosbags refuses a cut-off database and overlooks a write-ahead log, so this read
 
 import os
 import shutil
-import sqlite3
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
+
+import apsw
 
 from sonar_perception.sources.storage.base import Channel, Record
 
@@ -34,13 +35,13 @@ class SqliteStorage:
             self._uri = copy.as_uri()
         cut_off = ragged or (not has_log and pages < int.from_bytes(header[28:32], "big"))
         with self._connect() as database:
-            topics = database.execute("SELECT id, name, type FROM topics").fetchall()
+            topics = database.execute("SELECT id, name, type FROM topics")
             self._channels = {key: Channel(name, msgtype) for key, name, msgtype in topics}
         self.counts = Counter(dict.fromkeys(self._channels.values(), 0))
         try:
             for channel, _, _ in self._rows(list(self._channels), with_data=bool(cut_off)):
                 self.counts[channel] += 1
-        except sqlite3.DatabaseError:
+        except apsw.Error:
             cut_off = True
         if cut_off:
             self.damage = (
@@ -48,28 +49,25 @@ class SqliteStorage:
                 "and whatever followed them is missing"
             )
 
-    def _connect(self) -> closing[sqlite3.Connection]:
-        database = sqlite3.connect(self._uri, uri=True)
+    def _connect(self) -> closing[apsw.Connection]:
+        # Not the standard module, whose cursor reads ahead and would lose the last whole message.
+        database = apsw.Connection(self._uri, apsw.SQLITE_OPEN_READWRITE | apsw.SQLITE_OPEN_URI)
         database.execute("PRAGMA writable_schema = ON")  # Tolerates a file shorter than it claims.
         return closing(database)
 
     def _rows(self, keys: list[int], *, with_data: bool) -> Iterator[Record]:
-        # One query a row, because a cursor reads ahead and would lose the last whole message.
         query = (
-            f"SELECT id, topic_id, timestamp, {'data' if with_data else 'NULL'} FROM messages "
-            f"WHERE id > ? AND topic_id IN ({','.join('?' * len(keys))}) ORDER BY id LIMIT 1"
+            f"SELECT topic_id, timestamp, {'data' if with_data else 'NULL'} FROM messages "
+            f"WHERE topic_id IN ({','.join('?' * len(keys))}) ORDER BY id"
         )
         with self._connect() as database:
-            database.execute("BEGIN")
-            last = -1
-            while row := database.execute(query, (last, *keys)).fetchone():
-                last, key, time, data = row
+            for key, time, data in database.execute(query, keys):
                 yield self._channels[key], time, data
 
     def records(self, topic: str) -> Iterator[Record]:
         keys = [key for key, channel in self._channels.items() if channel.topic == topic]
         try:
             yield from self._rows(keys, with_data=True)
-        except sqlite3.DatabaseError:
+        except apsw.Error:
             if not self.damage:
                 raise
