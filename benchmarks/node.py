@@ -40,10 +40,11 @@ def tables() -> Iterator[Table]:
         started = time.monotonic()
         ours.connect(small[0])
         rows = [["first result after start, s", round(time.monotonic() - started, 2)]]
+        ours.stream(small, 30, 10)
+        rows.append(["memory at 320x480, MB", round(ours.process.memory_info().rss / 1e6)])
         with Link.to("echo") as echo:
             with Link.to("eager") as eager:
                 mine, plain, _, floor = _latencies([ours, eager, echo], small)
-            rows.append(["memory at 320x480, MB", round(ours.process.memory_info().rss / 1e6)])
             mine_large, _, floor_large = _latencies([ours, echo], large)
         yield compared(
             "Publish to features received",

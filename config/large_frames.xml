@@ -21,6 +21,15 @@
         <transport_id>other_hosts</transport_id>
       </userTransports>
       <useBuiltinTransports>false</useBuiltinTransports>
+      <builtin>
+        <discovery_config>
+          <!-- With the usual five, one start in three waits 3 s to find its driver. -->
+          <initialAnnouncements>
+            <count>20</count>
+            <period><sec>0</sec><nanosec>100000000</nanosec></period>
+          </initialAnnouncements>
+        </discovery_config>
+      </builtin>
     </rtps>
   </participant>
 </profiles>
