@@ -4,6 +4,7 @@ import tempfile
 import time
 from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import cv2
@@ -45,13 +46,17 @@ def _fan() -> Comparison:
     return "512x1024 polar to fan, against cv2.remap", *time_sides(sides, [raw], 1).values()
 
 
-def _cores(bag: Path) -> Comparison:
-    seconds = {"0,1": [], "0": []}
-    for cores in [*seconds] * 4:
+def _cores(bag: Path) -> Iterator[Comparison]:
+    """Virtual cores may share a real one, so two separate runs show what the machine allows."""
+    seconds = {("0,1",): [], ("0",): [], ("0", "1"): []}
+    for runs in [*seconds] * 4:
         started = time.perf_counter()
-        command("classify", bag, cores=cores)
-        seconds[cores].append(time.perf_counter() - started)
-    return "classify 5,230 frames, two cores against one", *map(Timing.of, seconds.values())
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(lambda cores: command("classify", bag, cores=cores), runs))
+        seconds[runs].append((time.perf_counter() - started) / len(runs))
+    both, one, separate = map(Timing.of, seconds.values())
+    yield "classify 5,230 frames, two cores against one", both, one
+    yield "two separate runs at once, for each, against one", separate, one
 
 
 def _transfer() -> Iterator[Table]:
@@ -91,7 +96,7 @@ def tables() -> Iterator[Table]:
             write_bag(Path(folder, "short"), frames[:1000]),
             write_bag(Path(folder, "long"), frames * 5),
         )
-        yield compared("Offline", [_reading(short), _fan(), _cores(long)])
+        yield compared("Offline", [_reading(short), _fan(), *_cores(long)])
     help_ms = time_sides({"help": command}, ["--help"], 2)["help"].median
     yield Table("", "", ["figure", "ms"], [["--help", round(help_ms)]])
     yield from _transfer()
