@@ -2,11 +2,16 @@
 
 import multiprocessing
 import os
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
+import signal
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, as_completed
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
@@ -16,6 +21,9 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 CONNECT_SECONDS = 10
+JOBS_AHEAD = 2  # For each process of `in_order`.
+
+_inherited: list[Callable[[Any], Any]] = []  # In a forked process, its work.
 
 
 def cores() -> int:
@@ -39,18 +47,61 @@ class Workers:
         )
 
 
+def in_order(
+    work: Callable[[Job], Result], jobs: Iterable[Job], processes: int
+) -> Iterator[tuple[Job, Result]]:
+    """A stream of short jobs, in forks that share what `work` has loaded. It may use no threads."""
+    if processes == 1 or sys.platform != "linux":
+        yield from ((job, work(job)) for job in jobs)
+        return
+    waiting: deque[tuple[Job, Future[Result]]] = deque()
+    with _pool(processes, "fork", work) as pool:
+        for job in jobs:
+            waiting.append((job, pool.submit(_do_inherited, job)))
+            if len(waiting) > JOBS_AHEAD * processes:
+                oldest, future = waiting.popleft()
+                yield oldest, future.result()
+        yield from ((job, future.result()) for job, future in waiting)
+
+
+def _do_inherited(job: object) -> Any:  # noqa: ANN401
+    return _inherited[0](job)
+
+
+def _start_worker(work: Callable[[Any], Any] | None) -> None:
+    def leave_with_parent() -> None:
+        """A pool's workers would wait for ever for a parent that was killed."""
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=leave_with_parent, daemon=True).start()
+    if work:
+        _inherited.append(work)
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # Its jobs are short, and the parent ends it.
+
+
+@contextmanager
+def _pool(
+    processes: int, method: str, work: Callable[[Any], Any] | None = None
+) -> Iterator[ProcessPoolExecutor]:
+    context = multiprocessing.get_context(method)
+    pool = ProcessPoolExecutor(processes, context, _start_worker, (work,))
+    try:
+        yield pool
+    except BrokenExecutor as error:
+        raise SonarError("a worker process died: try fewer --jobs") from error
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
 def _in_processes(
     processes: int, work: Callable[[Job], Result], jobs: Sequence[Job]
 ) -> Iterator[tuple[Job, Result]]:
-    with ProcessPoolExecutor(processes, multiprocessing.get_context("spawn")) as pool:
+    with _pool(processes, "spawn") as pool:
         futures = {pool.submit(_on_one_thread, work, job): job for job in jobs}
-        try:
-            for future in as_completed(futures):
-                yield futures.pop(future), future.result()
-        except BrokenExecutor as error:
-            raise SonarError("a worker process died: try fewer --jobs") from error
-        finally:
-            pool.shutdown(cancel_futures=True)
+        for future in as_completed(futures):
+            yield futures.pop(future), future.result()
 
 
 def _on_cluster(

@@ -2,6 +2,8 @@
 
 import os
 import signal
+import subprocess
+import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +12,7 @@ import pytest
 from distributed import LocalCluster
 
 from sonar_perception import SonarError
-from sonar_perception.jobs import Workers
+from sonar_perception.jobs import Workers, in_order
 from sonar_perception.reproduce.ledger import run_jobs
 
 from helpers import write_classes
@@ -73,3 +75,18 @@ def test_a_local_run_resumes_and_repeats_nothing(tmp_path):
         run_jobs(jobs, tmp_path / "out", Workers(2))
     assert list(run_jobs(jobs, tmp_path / "out", Workers(2)).values()) == [0, 1, 4, 9, 16, 25]
     assert len(list(tmp_path.glob("0-*"))) == 1
+
+
+def test_forked_workers_keep_the_order():
+    assert list(in_order(lambda n: n * n, range(30), 2)) == [(n, n * n) for n in range(30)]
+
+
+def test_workers_end_with_a_killed_parent():
+    program = (
+        "import itertools, os; from sonar_perception.jobs import in_order\n"
+        "for _, pid in in_order(lambda _: os.getpid(), itertools.count(), 2): print(pid)"
+    )
+    with subprocess.Popen([sys.executable, "-c", program], stdout=subprocess.PIPE) as parent:
+        assert int(parent.stdout.readline()) != parent.pid
+        parent.kill()
+        parent.communicate(timeout=20)  # The pipe stays open for as long as a worker lives.

@@ -9,7 +9,6 @@ from typing import Any
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
 from sonar_perception.errors import SonarError, blamed_on
 from sonar_perception.frames.frame import check_size
@@ -44,6 +43,8 @@ def image_files(folder: Path) -> list[Path]:
 
 def decode_picture(content: bytes) -> NDArray[Any]:
     """Grey or BGR pixels at their full depth. The bytes say what the format is."""
+    from PIL import Image  # Here, so that a node on raw frames does not carry it.
+
     try:
         # Pillow reads the header alone, which OpenCV cannot, so a huge claim takes no memory.
         with warnings.catch_warnings():

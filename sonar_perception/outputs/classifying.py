@@ -24,7 +24,7 @@ class Job:
     sensor: SensorSettings
     boxes: str | None
     overwrite: bool
-    threads: int
+    processes: int
 
 
 def jobs_for_many(template: Job, sources: Sequence[Path], suffix: str) -> list[Job]:
@@ -55,7 +55,7 @@ def jobs_for_many(template: Job, sources: Sequence[Path], suffix: str) -> list[J
     )
     pairs = zip(sources, outputs, strict=True)
     return [
-        replace(template, source=source, outputs=(output,), threads=1) for source, output in pairs
+        replace(template, source=source, outputs=(output,), processes=1) for source, output in pairs
     ]
 
 
@@ -74,7 +74,7 @@ def classify_source(job: Job) -> str:
             stack.enter_context(open_sink(path, pipeline, rate=rate, overwrite=job.overwrite))
             for path in job.outputs or (None,)
         ]
-        for result in process_recording(recording, pipeline, boxes, job.threads):
+        for result in process_recording(recording, pipeline, boxes, job.processes):
             frames, regions_found = frames + 1, regions_found + len(result.detections)
             for sink in sinks:
                 sink(result.frame, result.detections)

@@ -1,9 +1,7 @@
 """A recording through a pipeline, on every core, with the results that the node would give."""
 
 import time
-from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
 import cv2
@@ -11,15 +9,16 @@ from threadpoolctl import threadpool_limits
 
 from sonar_perception.errors import SonarError
 from sonar_perception.frames.frame import Frame
+from sonar_perception.jobs import in_order
 from sonar_perception.labels.annotations import Annotations
 from sonar_perception.perception.detection import Detection
 from sonar_perception.perception.pipeline import Observed, Pipeline
+from sonar_perception.perception.runtime import Runtime
 from sonar_perception.records import LabelledBox
 from sonar_perception.sources.opening import Recording
 
-# Threads that are handed one frame at a time spend a quarter of it waiting for each other.
+# Workers that are handed one frame at a time spend a quarter of it waiting.
 BATCH_FRAMES, BATCH_PIXELS = 16, 4 << 20
-BATCHES_AHEAD = 2  # For each thread.
 
 Labelled = tuple[Frame, list[LabelledBox] | None]
 Batch = list[Labelled]
@@ -67,25 +66,18 @@ def process_recording(
     def observe_all(batch: Batch) -> list[Outcome]:
         return [observe(frame, truth) for frame, truth in batch]
 
-    def finished(keep: int) -> Iterator[Processed]:
-        nonlocal usable
-        while len(waiting) > keep:
-            batch, future = waiting.popleft()
-            for (frame, truth), outcome in zip(batch, future.result(), strict=True):
+    if pipeline.model.encoder.runtime != Runtime():
+        jobs = 1  # Neither a session's own threads nor CUDA survive a fork.
+    pipeline.warm_up()
+    cv2.setNumThreads(1)
+    with threadpool_limits(1):
+        for batch, outcomes in in_order(observe_all, _batches(wanted()), jobs):
+            for (frame, truth), outcome in zip(batch, outcomes, strict=True):
                 if isinstance(outcome, SonarError):
                     recording.refuse(outcome)
                 else:
                     usable, (observed, seconds) = usable + 1, outcome
                     yield Processed(frame, truth, pipeline.conclude(frame, observed), seconds)
-
-    waiting: deque[tuple[Batch, Future[list[Outcome]]]] = deque()
-    pipeline.warm_up()
-    cv2.setNumThreads(1)
-    with ThreadPoolExecutor(jobs) as pool, threadpool_limits(1):
-        for batch in _batches(wanted()):
-            waiting.append((batch, pool.submit(observe_all, batch)))
-            yield from finished(BATCHES_AHEAD * jobs if jobs > 1 else 0)
-        yield from finished(0)
     if annotations and not (recording.refused and not usable):
         annotations.check_all_matched()
     recording.report_refused(usable)

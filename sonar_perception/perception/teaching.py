@@ -16,8 +16,6 @@ from sonar_perception.perception.crops import as_grey
 from sonar_perception.perception.encoder import Encoder
 from sonar_perception.perception.head import Head, prepare
 from sonar_perception.records import UNKNOWN, Floats, Grey, checked_label
-from sonar_perception.simulation.shapes import FAMILIES, random_shape
-from sonar_perception.simulation.views import random_view
 
 # Chosen on validation scenes of the Watertank frames and on the NKSID training pool.
 REACH = 0.5
@@ -74,6 +72,10 @@ def example_rows(encoder: Encoder, crops: Sequence[Grey], tap: str) -> Floats:
 
 @cache
 def _unrelated_crops() -> list[Grey]:
+    # Imported here, so that a node that is never taught does not carry the simulation.
+    from sonar_perception.simulation.shapes import FAMILIES, random_shape
+    from sonar_perception.simulation.views import random_view
+
     random, crops = np.random.default_rng(0), []
     for family in FAMILIES:
         patch, (x, y, width, height) = random_view(random_shape(random, family), random)
