@@ -13,10 +13,10 @@ from sonar_perception.datasets.dataset import Dataset, Split
 from sonar_perception.datasets.public import open_split
 from sonar_perception.evaluation import detection, few_shot
 from sonar_perception.evaluation.verdict import LOWEST_THRESHOLD
-from sonar_perception.frames.decoder import Decoder
-from sonar_perception.perception.crops import cut
 from sonar_perception.reports.tables import Table, percent
 from sonar_perception.simulation.scene import simulate_dive
+from sonar_perception.sonar.crops import cut
+from sonar_perception.sonar.decoder import Decoder
 
 BINS = 10
 

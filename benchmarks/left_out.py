@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks.shared import frames_of
-from sonar_perception.boxes import overlaps
-from sonar_perception.perception.card import DetectorCard, Provenance
-from sonar_perception.perception.detector import LOWEST_SCORE, Detector
-from sonar_perception.perception.runtime import Runtime
+from sonar_perception.boxes import pairwise_iou
+from sonar_perception.models.card import DetectorCard, Provenance
+from sonar_perception.models.detector import LOWEST_SCORE, Detector
+from sonar_perception.models.onnx.runtime import Runtime
 from sonar_perception.reports.tables import Table
 from sonar_perception.training.detector import fit_detector
 from sonar_perception.training.recipes import RECIPES
@@ -30,7 +30,7 @@ def tables() -> Iterator[Table]:
     for frame in frames_of("test"):
         proposals = detector.propose(frame.image, LOWEST_SCORE)[0][:BOXES]
         for box, label in frame.boxes:
-            hits.setdefault(label, []).append((overlaps(box, proposals) >= 0.5).any())
+            hits.setdefault(label, []).append((pairwise_iou(box, proposals) >= 0.5).any())
     rows = [[label, len(hits[label]), round(float(np.mean(hits[label])), 3)] for label in LEFT_OUT]
     yield Table(
         "",

@@ -10,14 +10,15 @@ import psutil
 import rclpy
 from sensor_msgs.msg import Image
 
-from sonar_perception.frames import wire
-from sonar_perception.frames.frame import RawFrame
-from sonar_perception.frames.messages import frame_message
+from sonar_perception.messages import wire
+from sonar_perception.messages.frames import frame_message
 from sonar_perception.records import Grey
 from sonar_perception.ros import private
 from sonar_perception.ros.context import ros_running
 from sonar_perception.ros.player import Player
-from sonar_perception.settings import FEATURES_TOPIC, SensorSettings
+from sonar_perception.settings import SensorSettings
+from sonar_perception.settings.topics import FEATURES_TOPIC
+from sonar_perception.sonar.frame import RawFrame
 
 
 @contextmanager

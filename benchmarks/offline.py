@@ -17,11 +17,11 @@ from sonar_perception import load_model, open_source
 from sonar_perception.datasets import watertank
 from sonar_perception.evaluation import few_shot
 from sonar_perception.evaluation.timing import Timing, time_sides
-from sonar_perception.frames import wire
-from sonar_perception.frames.decoder import Decoder
-from sonar_perception.frames.frame import Beams, RawFrame
+from sonar_perception.messages import wire
 from sonar_perception.reports.tables import Table
 from sonar_perception.reproduce.paper import WATERTANK
+from sonar_perception.sonar.decoder import Decoder
+from sonar_perception.sonar.frame import Beams, RawFrame
 from sonar_perception.training.eager import eager_encoder
 
 

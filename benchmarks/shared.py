@@ -16,14 +16,14 @@ from sonar_perception.datasets.dataset import LabelledFrame
 from sonar_perception.datasets.frames import without
 from sonar_perception.datasets.public import marine_debris_root
 from sonar_perception.evaluation.timing import Timing
-from sonar_perception.frames.frame import RawFrame
-from sonar_perception.frames.messages import frame_message
-from sonar_perception.outputs.bags import writing_bag
-from sonar_perception.outputs.messages import boxes_message
-from sonar_perception.perception.crops import resize
-from sonar_perception.perception.graphs import read_graph
+from sonar_perception.io.bags import writing_bag
+from sonar_perception.messages.boxes import boxes_message
+from sonar_perception.messages.frames import frame_message
+from sonar_perception.models.onnx.graphs import read_graph
 from sonar_perception.records import Grey
 from sonar_perception.reports.tables import Table
+from sonar_perception.sonar.crops import resize
+from sonar_perception.sonar.frame import RawFrame
 
 DATA = Path(os.environ["SONAR_DATA"]) if "SONAR_DATA" in os.environ else None
 ROOT = marine_debris_root(DATA)

@@ -7,7 +7,7 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from launch import LaunchContext, LaunchDescription
-from sonar_perception.files import shipped
+from sonar_perception.paths import shipped
 from sonar_perception.settings import EVERY_SETTING, describe
 
 ARGUMENTS = {

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from sonar_perception.errors import SonarError
-    from sonar_perception.frames.frame import Frame
-    from sonar_perception.perception.catalogue import load_model
-    from sonar_perception.perception.detection import Detection
-    from sonar_perception.perception.model import Model
-    from sonar_perception.perception.pipeline import Pipeline
+    from sonar_perception.io.sources.opening import open_source
+    from sonar_perception.models.catalogue import load_model
+    from sonar_perception.models.model import Model
+    from sonar_perception.pipeline.detection import Detection
+    from sonar_perception.pipeline.pipeline import Pipeline
     from sonar_perception.records import Box, Prediction
-    from sonar_perception.sources.opening import open_source
+    from sonar_perception.sonar.frame import Frame
 
 __version__ = "0.1.0"
 __all__ = [
@@ -29,14 +29,14 @@ __all__ = [
 # Imported on first use, so that `--help` does not wait for NumPy and ONNX Runtime.
 _HOMES = {
     "Box": "records",
-    "Detection": "perception.detection",
-    "Frame": "frames.frame",
-    "Model": "perception.model",
-    "Pipeline": "perception.pipeline",
+    "Detection": "pipeline.detection",
+    "Frame": "sonar.frame",
+    "Model": "models.model",
+    "Pipeline": "pipeline.pipeline",
     "Prediction": "records",
     "SonarError": "errors",
-    "load_model": "perception.catalogue",
-    "open_source": "sources.opening",
+    "load_model": "models.catalogue",
+    "open_source": "io.sources.opening",
 }
 
 

@@ -23,7 +23,7 @@ def intersections(first: ArrayLike, second: ArrayLike) -> NDArray[Any]:
     return areas
 
 
-def overlaps(first: ArrayLike, second: ArrayLike) -> NDArray[Any]:
+def pairwise_iou(first: ArrayLike, second: ArrayLike) -> NDArray[Any]:
     """Intersection over union of every pair."""
     a, b = _rows(first), _rows(second)
     shared = intersections(a, b)

@@ -5,13 +5,28 @@ from contextlib import contextmanager
 
 
 class SonarError(ValueError):
-    """Bad input or a bad setting. The message is written for the user and names the cause."""
+    """Bad input or a bad setting. The message is written for the user and names the cause.
+
+    Any other exception from the package, `OSError` aside, is a bug in it.
+
+    Example:
+        >>> try:
+        ...     sp.load_model("missing.sonar")
+        ... except sp.SonarError as error:
+        ...     print(error)
+    """
 
 
 @contextmanager
-def blamed_on(subject: str) -> Iterator[None]:
-    """Turn whatever a library's parser raises on bad bytes into our own error."""
+def blamed_on(subject: str, *expected: type[Exception]) -> Iterator[None]:
+    """Name the subject in our own errors, and in those that a library raises on bad input.
+
+    Only the `expected` types are translated, so that a bug of ours stays a traceback.
+    """
+    translated = (SonarError, *expected)
     try:
         yield
-    except Exception as error:
-        raise SonarError(f"{subject}: {str(error) or type(error).__name__}") from error
+    except translated as error:
+        # YAML and XML parsers explain themselves over several lines.
+        reason = " ".join(filter(None, map(str.strip, str(error).splitlines())))
+        raise SonarError(f"{subject}: {reason or type(error).__name__}") from error

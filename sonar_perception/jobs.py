@@ -107,7 +107,9 @@ def _in_processes(
 def _on_cluster(
     scheduler: str, work: Callable[[Job], Result], jobs: Sequence[Job]
 ) -> Iterator[tuple[Job, Result]]:
-    with blamed_on(f"cannot use the Dask scheduler at {scheduler}"):
+    with blamed_on(
+        f"cannot use the Dask scheduler at {scheduler}", ImportError, OSError, ValueError
+    ):
         import distributed
 
         client = distributed.Client(scheduler, timeout=CONNECT_SECONDS)

@@ -6,8 +6,8 @@ import pytest
 
 import sonar_perception as sp
 from sonar_perception.cli.app import main
-from sonar_perception.frames.decoder import Decoder
 from sonar_perception.simulation.scene import simulate_dive
+from sonar_perception.sonar.decoder import Decoder
 
 from helpers import write_dive
 
@@ -58,7 +58,7 @@ def dive(dive_bag):
 @pytest.fixture(scope="session")
 def examples():
     """Crops and labels from another dive."""
-    from sonar_perception.perception.crops import cut
+    from sonar_perception.sonar.crops import cut
 
     decoder, frames = Decoder(), list(simulate_dive(seed=1, frames=150))[::15]
     pairs = [
@@ -93,7 +93,7 @@ class Command:
 
     def _run(self, arguments):
         self._monkeypatch.setattr(sys, "argv", ["sonar-perception", *map(str, arguments)])
-        self._monkeypatch.setattr("sonar_perception.progress.log.handlers", [])
+        self._monkeypatch.setattr("sonar_perception.log.log.handlers", [])
         with pytest.raises(SystemExit) as ended:
             main()
         return ended.value.code, self._capsys.readouterr()

@@ -8,11 +8,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from sonar_perception.frames.messages import frame_message
-from sonar_perception.outputs.bags import writing_bag
-from sonar_perception.outputs.messages import boxes_message
+from sonar_perception.io.bags import writing_bag
+from sonar_perception.io.sources import aris
+from sonar_perception.messages.boxes import boxes_message
+from sonar_perception.messages.frames import frame_message
 from sonar_perception.simulation.scene import simulate_dive
-from sonar_perception.sources import aris
 
 FIXTURES = Path(__file__).parent / "fixtures"
 ROOT = Path(__file__).parents[1]

@@ -14,11 +14,11 @@ from hypothesis import strategies as st
 import sonar_perception as sp
 from sonar_perception.datasets.spans import read_spans
 from sonar_perception.datasets.store import read_dataset
-from sonar_perception.frames import wire
-from sonar_perception.frames.decoder import Decoder
-from sonar_perception.frames.frame import Beams, RawFrame
-from sonar_perception.frames.messages import frame_message, raw_frame
-from sonar_perception.labels.formats import read_annotations
+from sonar_perception.io.labels.formats import read_annotations
+from sonar_perception.messages import wire
+from sonar_perception.messages.frames import frame_message, raw_frame
+from sonar_perception.sonar.decoder import Decoder
+from sonar_perception.sonar.frame import Beams, RawFrame
 
 from helpers import FIXTURES, aris_bytes
 from test_labels import SAME_BOX

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import sonar_perception as sp
-from sonar_perception.frames import wire
+from sonar_perception.messages import wire
 
 from helpers import csv_rows, write_images
 
@@ -58,13 +58,13 @@ def test_several_sources_give_a_file_each(run, tmp_path, dive_bag, lesson_bag):
 def test_a_failure_leaves_an_earlier_output_whole(run, tmp_path):
     (tmp_path / "out.csv").write_text("earlier")
     (tmp_path / "bad.png").write_text("no picture")
-    assert "no usable frame" in run.fails("classify", "bad.png", "-o", "out.csv")
+    assert "no usable frame" in run.fails("classify", "bad.png", "-o", "out.csv", "--overwrite")
     assert (tmp_path / "out.csv").read_text() == "earlier"
 
 
 def test_no_command_writes_over_its_input(run, dive_bag):
     for command in ("classify", "pack", "dataset"):
-        assert "would change the input" in run.fails(
+        assert "would replace the input" in run.fails(
             command, dive_bag, "-o", dive_bag, "--overwrite"
         )
 

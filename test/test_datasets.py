@@ -9,7 +9,7 @@ from sonar_perception.boxes import intersections
 from sonar_perception.datasets.dataset import Dataset, Example
 from sonar_perception.datasets.splits import grouped_split
 from sonar_perception.datasets.store import CropRecord, read_dataset, read_manifest, writing_dataset
-from sonar_perception.perception.crops import cut
+from sonar_perception.sonar.crops import cut
 
 from helpers import write_classes
 

@@ -5,13 +5,15 @@ import numpy as np
 import pytest
 
 from sonar_perception import SonarError
-from sonar_perception.frames import colormaps, wire
-from sonar_perception.frames.decoder import Decoder
-from sonar_perception.frames.frame import Beams, RawFrame
-from sonar_perception.frames.messages import SONAR_DTYPES, frame_message, image_message, raw_frame
-from sonar_perception.frames.positions import locate
+from sonar_perception.messages import wire
+from sonar_perception.messages.frames import SONAR_DTYPES, frame_message, image_message, raw_frame
 from sonar_perception.records import Box
-from sonar_perception.settings import SensorSettings, presets
+from sonar_perception.settings import SensorSettings
+from sonar_perception.settings.sensor import presets
+from sonar_perception.sonar import colormaps
+from sonar_perception.sonar.decoder import Decoder
+from sonar_perception.sonar.frame import Beams, RawFrame
+from sonar_perception.sonar.positions import locate
 
 HEADER = wire.new_header(5, "sonar")
 RANGES = 1 + (np.arange(300) + 0.5) * 0.01

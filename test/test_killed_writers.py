@@ -42,7 +42,7 @@ def test_a_kill_while_building_leaves_the_old_data_set(run, tmp_path, dive_bag):
         "new",
     ]
     with subprocess.Popen([*command, "-o", "set", "--overwrite"]) as process:
-        while not any(tmp_path.glob(".partial-*/set/new")):
+        while not any(tmp_path.glob(".partial-*/*/set/new")):
             assert process.poll() is None
             time.sleep(0.01)
         process.kill()

@@ -4,7 +4,7 @@ import pytest
 
 from sonar_perception import SonarError
 from sonar_perception.datasets.spans import read_spans
-from sonar_perception.labels.formats import read_annotations
+from sonar_perception.io.labels.formats import read_annotations
 
 VOC = "<annotation><object><name>tyre</name><bndbox>{}</bndbox></object></annotation>"
 COCO = {

@@ -9,7 +9,7 @@ import pytest
 
 import sonar_perception as sp
 from sonar_perception.datasets.store import read_dataset
-from sonar_perception.perception.catalogue import shipped_models
+from sonar_perception.models.catalogue import shipped_models
 from sonar_perception.reproduce import paper
 
 from helpers import FIXTURES
@@ -107,7 +107,7 @@ def test_a_head_that_would_overflow_is_refused(model, tmp_path):
 def test_a_graph_cannot_read_other_files():
     import onnx
 
-    from sonar_perception.perception.graphs import Graph
+    from sonar_perception.models.onnx.graphs import Graph
 
     graph = onnx.load_model_from_string(sp.load_model("minixception-32").encoder.graph)
     onnx.external_data_helper.set_external_data(graph.graph.initializer[0], "../secret")

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import sonar_perception as sp
-from sonar_perception.boxes import overlaps
+from sonar_perception.boxes import pairwise_iou
 from sonar_perception.evaluation.detection import ScoredFrame, pair_up
 
 
@@ -43,7 +43,7 @@ def test_each_object_keeps_one_track(pipeline, dive):
     for frame, in_view in dive[:10]:
         found, boxes = pipeline.process(frame), in_view[:3]  # A second crate comes into view.
         for (_, label), overlap in zip(
-            boxes, overlaps([b for b, _ in boxes], [d.box for d in found]), strict=True
+            boxes, pairwise_iou([b for b, _ in boxes], [d.box for d in found]), strict=True
         ):
             if overlap.max() > 0.5:
                 ids.setdefault(label, set()).add(found[overlap.argmax()].track_id)

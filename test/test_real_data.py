@@ -11,10 +11,10 @@ from sonar_perception.datasets import turntable, watertank
 from sonar_perception.datasets.public import open_split
 from sonar_perception.datasets.store import read_dataset
 from sonar_perception.evaluation import few_shot
-from sonar_perception.perception.catalogue import pixel_model
-from sonar_perception.perception.crops import resize
-from sonar_perception.perception.runtime import Runtime
+from sonar_perception.models.catalogue import pixel_model
+from sonar_perception.models.onnx.runtime import Runtime
 from sonar_perception.reproduce import paper
+from sonar_perception.sonar.crops import resize
 
 from helpers import write_images
 

@@ -6,8 +6,8 @@ import pytest
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
 from sonar_perception import SonarError, open_source
-from sonar_perception.frames import wire
-from sonar_perception.frames.messages import image_message
+from sonar_perception.messages import wire
+from sonar_perception.messages.frames import image_message
 from sonar_perception.settings import SensorSettings
 
 from helpers import aris_bytes, write_images

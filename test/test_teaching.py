@@ -3,7 +3,7 @@ import pytest
 
 import sonar_perception as sp
 from sonar_perception.live.journal import Journal
-from sonar_perception.perception.crops import cut
+from sonar_perception.sonar.crops import cut
 
 from helpers import write_classes, write_dive
 
@@ -101,7 +101,7 @@ def test_one_scene_gives_no_estimate(run, tmp_path, dive_bag, examples):
     run("dataset", dive_bag, "-o", "set")
     assert "Cannot estimate accuracy" in run("teach", "set", "-o", "mine")
     write_classes(tmp_path / "few", examples[0][:2], ["a", "b"])
-    assert "more examples" in run("teach", "few", "-o", "mine")
+    assert "more examples" in run("teach", "few", "-o", "mine", "--overwrite")
 
 
 def test_lessons_survive_a_restart_and_can_be_undone(model, examples, tmp_path):

@@ -7,9 +7,9 @@ import pytest
 import torch
 
 import sonar_perception as sp
-from sonar_perception.nets.layers import Conv
-from sonar_perception.nets.registry import architecture_named, build_network
 from sonar_perception.training.eager import eager_encoder
+from sonar_perception.training.nets.layers import Conv
+from sonar_perception.training.nets.registry import architecture_named, build_network
 
 from helpers import write_classes
 

@@ -11,7 +11,7 @@ import tempfile
 from importlib.util import find_spec
 from pathlib import Path
 
-from sonar_perception.frames.layouts import LAYOUTS, definition
+from sonar_perception.messages.definitions import MESSAGE_FIELDS, definition
 
 WHEELS = os.environ.get("ROS_WHEELS") or Path(__file__).parents[1] / "requirements/ros-wheels.txt"
 PREFIX = Path(sys.prefix)
@@ -55,9 +55,9 @@ def check_build_tools() -> None:
 def build_messages(name: str, workspace: Path) -> None:
     source = workspace / name
     (source / "msg").mkdir(parents=True)
-    for message, layout in LAYOUTS[name].items():
+    for message, layout in MESSAGE_FIELDS[name].items():
         (source / "msg" / f"{message}.msg").write_text(definition(layout))
-    messages = " ".join(f"msg/{message}.msg" for message in LAYOUTS[name])
+    messages = " ".join(f"msg/{message}.msg" for message in MESSAGE_FIELDS[name])
     (source / "package.xml").write_text(PACKAGE_XML.format(name=name))
     (source / "CMakeLists.txt").write_text(CMAKE_LISTS.format(name=name, messages=messages))
     environment = os.environ | {
@@ -83,7 +83,7 @@ def build_messages(name: str, workspace: Path) -> None:
 
 def main() -> None:
     if os.environ.get("ROS_DISTRO") and find_spec("rclpy"):
-        if missing := [name for name in LAYOUTS if not find_spec(name)]:
+        if missing := [name for name in MESSAGE_FIELDS if not find_spec(name)]:
             names = (f"ros-{os.environ['ROS_DISTRO']}-{n.replace('_', '-')}" for n in missing)
             sys.exit(
                 f"Your ROS install lacks message packages:  sudo apt install {' '.join(names)}"
@@ -101,7 +101,7 @@ def main() -> None:
         # The wheels name an include folder of the machine that built them.
         export.write_text(re.sub(r';?/opt/python/[^;"]*', "", export.read_text()))
     with tempfile.TemporaryDirectory() as workspace:
-        for name in LAYOUTS:
+        for name in MESSAGE_FIELDS:
             print(f"Building {name}...", flush=True)
             build_messages(name, Path(workspace))
 

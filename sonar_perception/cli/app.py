@@ -1,13 +1,14 @@
 """The `sonar-perception` command."""
 
 import logging
+import signal
 import sys
 from importlib import import_module
 
 from typer import Typer
 
 from sonar_perception.errors import SonarError
-from sonar_perception.progress import log
+from sonar_perception.log import log
 
 COMMANDS = (
     *("demo", "inspect", "dataset", "teach", "evaluate", "classify", "node", "play", "pack"),
@@ -31,7 +32,13 @@ def build_app() -> Typer:
     return app
 
 
+def _terminate(number: int, _: object) -> None:
+    """Leave by an exception, so that half-written outputs are cleared away."""
+    sys.exit(128 + number)
+
+
 def main() -> None:
+    signal.signal(signal.SIGTERM, _terminate)
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

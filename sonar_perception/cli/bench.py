@@ -24,8 +24,8 @@ def bench(
     ] = False,
 ) -> None:
     """Time each model on a crop and on a frame, and say which ones fit a frame rate."""
-    from sonar_perception.bench import bench_table
-    from sonar_perception.perception.catalogue import DEFAULT, shipped_models
+    from sonar_perception.commands.bench import bench_table
+    from sonar_perception.models.catalogue import DEFAULT, shipped_models
 
     shipped = [
         name

@@ -31,23 +31,19 @@ def classify(
         ),
     ] = None,
     suffix: Annotated[
-        str, Option("--format", help="With several sources: csv, npz, mp4 or mcap.")
-    ] = "csv",
+        str | None,
+        Option("--format", help="With several sources: csv (the default), npz, mp4 or mcap."),
+    ] = None,
     boxes: Boxes = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Find and name what is in recordings, as the node would."""
+    from sonar_perception.commands import classify as command
     from sonar_perception.jobs import Workers, cores
-    from sonar_perception.outputs.classifying import Job, classify_source, jobs_for_many
-    from sonar_perception.progress import report
 
-    job = Job(sources[0], tuple(output or ()), settings, sensor, boxes, overwrite, jobs or cores())
-    if len(sources) == 1 and not scheduler:
-        report(classify_source(job))
-        return
-    for _, summary in Workers(jobs, scheduler).run(
-        classify_source, jobs_for_many(job, sources, suffix)
-    ):
-        report(summary)
+    job = command.Classification(
+        sources[0], tuple(output or ()), settings, sensor, boxes, jobs or cores()
+    )
+    command.classify(job, sources, suffix, Workers(jobs, scheduler), overwrite=overwrite)

@@ -50,26 +50,14 @@ def dataset(
 
     `dataset check DATASET` shows counts, a contact sheet and the leak between the splits.
     """
+    from sonar_perception.commands import dataset as command
+
     if sources[0] == Path("check") and len(sources) == 2:
-        _check(sources[1], output, split)
+        print(command.check_dataset(sources[1], output, split, overwrite=overwrite))
         return
     if output is None:
         raise SonarError("name the new data set with -o FOLDER")
-    from sonar_perception.datasets.requests import Request, build_dataset
-
-    request = Request(settings, sensor, label, boxes, ignore or (), backgrounds, clusters, limit)
-    print(build_dataset(sources, output, request, overwrite=overwrite))
-
-
-def _check(folder: Path, sheet: Path | None, split: str | None) -> None:
-    from sonar_perception.datasets.checking import class_sheet, counts_table
-    from sonar_perception.datasets.dataset import Dataset
-    from sonar_perception.datasets.public import open_split
-    from sonar_perception.files import check_apart
-    from sonar_perception.outputs.overlay import save_picture
-
-    sheet = sheet or Path(f"{folder.resolve().name}-sheet.png")
-    check_apart(sheet, folder)
-    parts = open_split(folder, split)
-    save_picture(sheet, class_sheet(Dataset("", parts.train.examples + parts.test.examples)))
-    print(f"{counts_table(parts).text()}\nContact sheet: {sheet}")
+    options = command.DatasetOptions(
+        settings, sensor, label, boxes, ignore or (), backgrounds, clusters, limit
+    )
+    print(command.build_dataset(sources, output, options, overwrite=overwrite))

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from sonar_perception.cli.options import Boxes, Ignore, SourcePath, with_settings
+from sonar_perception.cli.options import Boxes, Ignore, Overwrite, SourcePath, with_settings
 from sonar_perception.settings import PipelineSettings, SensorSettings
 
 
@@ -26,19 +26,17 @@ def evaluate(
     live: Annotated[
         bool, Option("--live", help="Send the frames through the running node.")
     ] = False,
+    overwrite: Overwrite = False,
 ) -> None:
     """Score a model on a labelled recording, or on a data set, and write a report."""
-    from sonar_perception.evaluation.dive import Request, evaluate_offline
-    from sonar_perception.files import check_apart
-    from sonar_perception.reports.page import check_report_folder
+    from sonar_perception.commands.evaluate import Evaluation, evaluate_offline
 
     folder = output or Path(f"{source.resolve().stem}-report")
-    check_report_folder(folder)
-    check_apart(folder, source, boxes)
-    request = Request(source, folder, settings, sensor, boxes, ignore or (), false_alarms)
+    evaluation = Evaluation(source, folder, settings, sensor, boxes, ignore or (), false_alarms)
+    evaluation.check_output(overwrite=overwrite or not output)
     if live:
-        from sonar_perception.ros.evaluating import evaluate_live
+        from sonar_perception.commands.evaluate_live import evaluate_live
 
-        print(evaluate_live(request))
+        print(evaluate_live(evaluation))
     else:
-        print(evaluate_offline(request))
+        print(evaluate_offline(evaluation))

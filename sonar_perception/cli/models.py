@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Context, Option, Typer
 
-from sonar_perception.cli.options import Output
+from sonar_perception.cli.options import Output, Overwrite
 
 app = Typer(rich_markup_mode=None)
 
@@ -14,7 +14,7 @@ app = Typer(rich_markup_mode=None)
 def models(context: Context) -> None:
     """List the shipped models; or show or import one."""
     if not context.invoked_subcommand:
-        from sonar_perception.reports.listing import models_table
+        from sonar_perception.commands.models import models_table
 
         print(models_table().text())
 
@@ -22,10 +22,9 @@ def models(context: Context) -> None:
 @app.command()
 def show(model: Annotated[str, Argument(help="A name or a path.")]) -> None:
     """Print a model's taps, labels, training data, recipe and licence."""
-    from sonar_perception.perception.catalogue import load_model
-    from sonar_perception.reports.listing import describe_model
+    from sonar_perception.commands.models import describe_model
 
-    print(describe_model(load_model(model)))
+    print(describe_model(model))
 
 
 @app.command("import")
@@ -42,18 +41,13 @@ def import_network(
     tap: Annotated[
         list[str] | None, Option(help="A tensor's name. Repeatable. Default: the outputs.")
     ] = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Wrap an ONNX image network, so that transfer, teach and the node can use it."""
-    from sonar_perception.files import check_apart
-    from sonar_perception.perception.importing import import_encoder
-    from sonar_perception.perception.model import Model
-    from sonar_perception.tables import number
+    from sonar_perception.commands.models import import_model
 
-    check_apart(output, network)
-    means, deviations = (
-        [number(cell, what) for cell in text.split(",")]
-        for what, text in (("mean", mean), ("std", std))
+    print(
+        import_model(
+            network, output, size=size, mean=mean, std=std, taps=tap or (), overwrite=overwrite
+        )
     )
-    encoder = import_encoder(network, size, means, deviations, tap or ())
-    Model(output.stem, encoder).save(output)
-    print(f"wrote {output}, with the taps {', '.join(encoder.card.taps)}")

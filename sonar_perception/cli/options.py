@@ -9,13 +9,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from sonar_perception.settings import (
-    NodeSettings,
-    PipelineSettings,
-    SensorSettings,
-    describe,
-    parse,
-)
+from sonar_perception.settings import KINDS, describe, parse
 
 SourcePath = Annotated[
     Path, Argument(metavar="SOURCE", help="A bag, an .aris file, a video, or a folder of images.")
@@ -42,8 +36,6 @@ PublicData = Annotated[
 ]
 Jobs = Annotated[int | None, Option(min=1, help="Local processes. Default: one for each core.")]
 Scheduler = Annotated[str | None, Option(help="Run the jobs on the Dask cluster at this address.")]
-
-KINDS = (PipelineSettings, SensorSettings, NodeSettings)
 
 
 def with_settings(command: Callable[..., None]) -> Callable[..., None]:

@@ -23,7 +23,7 @@ def play(
     boxes: Boxes = None,
 ) -> None:
     """Publish a recording on the node's image topic, and its boxes on sonar/regions."""
-    from sonar_perception.ros.playing import play_source
+    from sonar_perception.commands.play import play_source
 
     print(
         play_source(source, sensor, boxes, rate=rate, speed=speed, lockstep=lockstep, clock=clock)

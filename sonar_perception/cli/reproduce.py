@@ -5,11 +5,13 @@ from typing import Annotated
 
 from typer import Option
 
-from sonar_perception.cli.options import Jobs, Output, PublicData, Scheduler
+from sonar_perception.cli.options import Jobs, Overwrite, PublicData, Scheduler
 
 
 def reproduce(
-    output: Output = Path("paper-report"),
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="The report's folder. Default: paper-report.")
+    ] = None,
     data: PublicData = None,
     gemini: Annotated[
         Path | None, Option(help="Your own data set for Table IV, in place of NKSID.")
@@ -25,25 +27,21 @@ def reproduce(
     search_width: Annotated[list[int] | None, Option(help="A width to try. Repeatable.")] = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Write a report with the paper's values beside ours. Run it again to resume."""
-    from sonar_perception.files import check_apart
+    from sonar_perception.commands import reproduce as command
     from sonar_perception.jobs import Workers
-    from sonar_perception.reports.page import check_report_folder
-    from sonar_perception.reproduce import report
 
-    check_report_folder(output)
-    check_apart(output, data, gemini)
-    workers = Workers(jobs, scheduler)
-    request = report.Request(
-        output,
-        data,
-        gemini,
-        retrain or (),
-        recipe,
-        epochs,
-        search_size,
-        search_width or (),
-        workers,
+    reproduction = command.Reproduction(
+        output=output or Path("paper-report"),
+        data=data,
+        own_data=gemini,
+        retrain=retrain or (),
+        recipe=recipe,
+        epochs=epochs,
+        search_size=search_size,
+        search_widths=search_width or (),
+        workers=Workers(jobs, scheduler),
     )
-    print(f"Report: {report.reproduce(request)}")
+    print(f"Report: {command.reproduce(reproduction, overwrite=overwrite or not output)}")

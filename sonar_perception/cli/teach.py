@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
-from sonar_perception.cli.options import DatasetPath, Output
+from sonar_perception.cli.options import DatasetPath, Output, Overwrite
 
 
 def teach(
@@ -14,16 +14,9 @@ def teach(
         str | None, Option(help="The model whose encoder and detector to keep.")
     ] = None,
     tap: Annotated[str | None, Option(help="The layer that gives the features.")] = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Make a model that knows exactly this data set's classes. Needs no torch."""
-    from sonar_perception.datasets.public import open_dataset
-    from sonar_perception.evaluation.held_out import describe_estimate, teach_dataset
-    from sonar_perception.files import check_apart
-    from sonar_perception.perception.catalogue import load_model
+    from sonar_perception.commands import teach as command
 
-    check_apart(output, data)
-    base, examples = load_model(model), open_dataset(data)
-    taught, estimate = teach_dataset(base, examples, tap)
-    taught.save(output)
-    print(describe_estimate(estimate, examples))
-    print(f"Wrote {output}. Use it with  model:={output.resolve()}")
+    print(command.teach(data, output, model, tap, overwrite=overwrite))

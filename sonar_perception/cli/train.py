@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from sonar_perception.cli.options import Boxes, Ignore, Output, SplitName, with_settings
+from sonar_perception.cli.options import Boxes, Ignore, Output, Overwrite, SplitName, with_settings
 from sonar_perception.settings import SensorSettings
 
 
@@ -33,13 +33,16 @@ def train(
     seed: int = 0,
     device: Annotated[str, Option(help="auto, cpu or cuda.")] = "auto",
     threads: Annotated[int | None, Option(min=1, help="Default: every core.")] = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Train a network. Run the same command again to resume after a kill."""
-    from sonar_perception.files import check_apart
-    from sonar_perception.training.runs import Request, run_training
+    from sonar_perception.commands.train import TrainOptions, run_training
 
-    check_apart(output, *data, boxes)
-    request = Request(
+    request = TrainOptions(
         network, start, width, recipe, epochs, learning_rate, split, seed, device, ignore or ()
     )
-    print(run_training(request, data, output, sensor=sensor, boxes=boxes, threads=threads))
+    print(
+        run_training(
+            request, data, output, sensor=sensor, boxes=boxes, threads=threads, overwrite=overwrite
+        )
+    )

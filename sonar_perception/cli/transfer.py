@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from sonar_perception.cli.options import DatasetPath, Jobs, Scheduler, SplitName
+from sonar_perception.cli.options import DatasetPath, Jobs, Overwrite, Scheduler, SplitName
 
 
 def transfer(
@@ -19,17 +19,21 @@ def transfer(
     output: Annotated[Path | None, Option("--output", "-o", help="Also write a CSV file.")] = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Compare models' features by how few examples a linear SVM needs, beside raw pixels."""
-    from sonar_perception.evaluation.transfer import transfer_table
-    from sonar_perception.files import check_apart, write_whole
+    from sonar_perception.commands import transfer as command
     from sonar_perception.jobs import Workers
 
-    if output:
-        check_apart(output, data, *(model or ()))
-    table = transfer_table(
-        data, model or ["default"], tap or [], split, draws, Workers(jobs, scheduler)
+    print(
+        command.transfer(
+            data,
+            model or ["default"],
+            output,
+            taps=tap or [],
+            split=split,
+            draws=draws,
+            workers=Workers(jobs, scheduler),
+            overwrite=overwrite,
+        )
     )
-    print(table._replace(columns=["sd" if c.endswith(" sd") else c for c in table.columns]).text())
-    if output:
-        write_whole(output, table.csv())

@@ -6,8 +6,8 @@ import cv2
 from numpy.random import Generator
 
 from sonar_perception.boxes import intersections
-from sonar_perception.frames.outline import fan_mask
 from sonar_perception.records import Box, Grey
+from sonar_perception.sonar.outline import fan_mask
 
 ATTEMPTS = 60
 

@@ -6,20 +6,21 @@ from pathlib import Path
 
 import numpy as np
 
-from sonar_perception.boxes import overlaps
-from sonar_perception.datasets import likeness
+from sonar_perception.boxes import pairwise_iou
+from sonar_perception.datasets import similarity
 from sonar_perception.datasets.background import background_box
 from sonar_perception.datasets.spans import Span
 from sonar_perception.datasets.store import CropRecord, DatasetWriter
 from sonar_perception.errors import SonarError, blamed_on
-from sonar_perception.frames import fingerprints
-from sonar_perception.frames.frame import SECOND, Frame
-from sonar_perception.labels.annotations import Annotations
-from sonar_perception.perception.crops import check_inside, cut, visible_part
-from sonar_perception.progress import warn
+from sonar_perception.io import fingerprints
+from sonar_perception.io.labels.annotations import Annotations
+from sonar_perception.io.sources.opening import Recording, open_source
+from sonar_perception.log import log
 from sonar_perception.records import BACKGROUND, Box, Floats, LabelledBox
 from sonar_perception.settings import SensorSettings
-from sonar_perception.sources.opening import Recording, open_source
+from sonar_perception.sonar.crops import check_inside, cut, visible_part
+from sonar_perception.sonar.frame import Frame
+from sonar_perception.stamps import SECOND
 
 UNLABELLED = "unlabelled"
 # A moving vehicle changes the picture quickly, but the object in the next frame is the same one.
@@ -56,12 +57,12 @@ class Cutter:
                 self._records.append((record, len(self._signatures) - 1))
 
     def _note_frame(self, source: str, frame: Frame, boxes: list[Box]) -> None:
-        signature, number = likeness.frame_signature(frame.image), len(self._signatures)
+        signature, number = similarity.frame_signature(frame.image), len(self._signatures)
         last_source, last_stamp, last_boxes = self._last
         if (
             last_source == source
             and abs(frame.stamp - last_stamp) <= SECOND
-            and (overlaps(boxes, last_boxes) > FOLLOWS_ON).any()
+            and (pairwise_iou(boxes, last_boxes) > FOLLOWS_ON).any()
             and signature @ self._signatures[-1] > FOLLOWS_ON
         ):
             self._links.append((number - 1, number))
@@ -70,7 +71,7 @@ class Cutter:
 
     def finish(self) -> None:
         signatures = np.array(self._signatures, np.float32)
-        scenes = likeness.connected_groups(signatures, likeness.SAME_SCENE, self._links)
+        scenes = similarity.connected_groups(signatures, similarity.SAME_SCENE, self._links)
         for record, frame_number in self._records:
             record.group = f"scene-{scenes[frame_number]}"
         self._writer.manifest.sources = dict(self._prints)
@@ -117,7 +118,7 @@ def cut_boxes(
             try:
                 taken.append(visible_part(box, frame.image.shape))
             except SonarError as error:
-                warn(f"left out a box of frame {frame.name or number}: {error}")
+                log.warning(f"left out a box of frame {frame.name or number}: {error}")
                 continue
             if label.casefold() not in skipped:
                 wanted.append(LabelledBox(taken[-1], label))

@@ -4,11 +4,11 @@ from collections import Counter
 
 import numpy as np
 
-from sonar_perception.datasets import likeness
+from sonar_perception.datasets import similarity
 from sonar_perception.datasets.dataset import Dataset, Split
 from sonar_perception.datasets.splits import scenes_of, shuffled_split
-from sonar_perception.outputs.overlay import contact_sheet
 from sonar_perception.records import Grey
+from sonar_perception.reports.overlay import contact_sheet
 from sonar_perception.reports.tables import Cell, Table
 
 SHEET_COLUMNS, SHEET_CELL = 12, 72
@@ -16,8 +16,8 @@ SHEET_COLUMNS, SHEET_CELL = 12, 72
 
 def leak(split: Split) -> float:
     """The share of test crops that have a near-identical one in training."""
-    test, train = (likeness.crop_signatures(part.crops) for part in (split.test, split.train))
-    return len(likeness.has_twin(test, train)) / max(1, len(test))
+    test, train = (similarity.crop_signatures(part.crops) for part in (split.test, split.train))
+    return len(similarity.has_twin(test, train)) / max(1, len(test))
 
 
 def counts_table(split: Split) -> Table:

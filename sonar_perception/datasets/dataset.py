@@ -3,10 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import NamedTuple
 
-from sonar_perception.frames import fingerprints
+from sonar_perception.errors import blamed_on
+from sonar_perception.io import fingerprints
 from sonar_perception.records import Grey, LabelledBox
+from sonar_perception.sonar.decoder import Decoder
+from sonar_perception.sonar.frame import RawFrame
+from sonar_perception.sonar.pictures import decode_picture
 
 
 class Example(NamedTuple):
@@ -62,3 +67,8 @@ class Split(NamedTuple):
     train: Dataset
     test: Dataset
     method: str  # In words; every accuracy is reported with it.
+
+
+def read_crop(path: Path, decoder: Decoder) -> Grey:
+    with blamed_on(str(path)):
+        return decoder.decode(RawFrame(decode_picture(path.read_bytes()))).image

@@ -2,25 +2,28 @@
 
 import urllib.request
 import zipfile
+import zlib
+from http.client import HTTPException
 from pathlib import Path
 
 from rich.console import Console
 from rich.progress import DownloadColumn, Progress
 
 from sonar_perception.errors import SonarError, blamed_on
-from sonar_perception.files import staged
+from sonar_perception.io.files import staged
 
 ADDRESSES = {
     "marine-debris": "https://github.com/mvaldenegro/marine-debris-fls-datasets/archive/HEAD.zip",
     "nksid": "https://github.com/Jorwnpay/NK-Sonar-Image-Dataset/archive/HEAD.zip",
 }
+TRANSFER_ERRORS = (OSError, ValueError, HTTPException, zipfile.BadZipFile, zlib.error)
 TIMEOUT_SECONDS = 60
 MAX_UNPACKED_BYTES = 32 << 30
 
 
 def download(address: str, target: Path) -> None:
     """Fetch and unpack a zip file. `target` appears only once all of it is there."""
-    with blamed_on(f"cannot download {address}"), staged(target) as draft:
+    with blamed_on(f"cannot download {address}", *TRANSFER_ERRORS), staged(target) as draft:
         archive_path = draft.with_name(f"{draft.name}.zip")
         _fetch(address, archive_path)
         _unpack(archive_path, draft)

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from sonar_perception.datasets import watertank
 from sonar_perception.datasets.dataset import LabelledFrame
-from sonar_perception.labels.lookup import find_annotations
+from sonar_perception.io.labels.lookup import find_annotations
+from sonar_perception.io.sources.opening import open_source
 from sonar_perception.records import BACKGROUND
 from sonar_perception.settings import SensorSettings
-from sonar_perception.sources.opening import open_source
 
 
 def labelled_frames(path: Path, sensor: SensorSettings, boxes: str | None) -> list[LabelledFrame]:

@@ -7,15 +7,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 
-from sonar_perception.datasets import likeness
+from sonar_perception.datasets import similarity
 from sonar_perception.datasets.building import Cutter
 from sonar_perception.errors import SonarError
-from sonar_perception.perception.crops import cut
-from sonar_perception.perception.head import prepare
-from sonar_perception.perception.pipeline import Pipeline
-from sonar_perception.progress import report
+from sonar_perception.io.sources.opening import Recording
+from sonar_perception.log import log
+from sonar_perception.models.head import prepare
+from sonar_perception.pipeline.pipeline import Pipeline
 from sonar_perception.records import Box, Floats, LabelledBox
-from sonar_perception.sources.opening import Recording
+from sonar_perception.sonar.crops import cut
 
 MAX_CANDIDATES = 10_000
 MAX_CLUSTERS = 60
@@ -36,7 +36,7 @@ def find_candidates(
 ) -> list[Candidate]:
     """Every proposal that is not a near-copy of an earlier one, thinned if there are too many."""
     found: list[Candidate] = []
-    signatures = np.zeros((MAX_CANDIDATES, likeness.SIGNATURE_SIDE**2), np.float32)
+    signatures = np.zeros((MAX_CANDIDATES, similarity.SIGNATURE_SIDE**2), np.float32)
     distinct, step = 0, 1
     for source, recording in enumerate(recordings):
         for number, frame in recording.numbered():
@@ -45,7 +45,7 @@ def find_candidates(
             probabilities, answers = pipeline.model.judge(evidence)
             ranked = np.sort(np.pad(probabilities, ((0, 0), (2, 0))))
             for row, box in enumerate(boxes):
-                [signature] = likeness.crop_signatures([cut(frame.image, box)])
+                [signature] = similarity.crop_signatures([cut(frame.image, box)])
                 if (signatures[: len(found)] @ signature).max(initial=0) > DUPLICATE:
                     continue
                 distinct += 1
@@ -109,7 +109,7 @@ def cut_proposals(
 ) -> None:
     """With `unsure`, the crops that the model is least sure of, each under its guess."""
     candidates = find_candidates(recordings, pipeline, unsure=unsure)
-    report(f"{len(candidates)} distinct crops found")
+    log.info(f"{len(candidates)} distinct crops found")
     candidates = [candidates[index] for index in _keep(candidates, limit, unsure=unsure)]
     names = (
         [f"maybe-{c.label}" for c in candidates] if unsure else cluster_names(candidates, clusters)

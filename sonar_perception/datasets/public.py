@@ -8,7 +8,7 @@ from sonar_perception.datasets.dataset import Dataset, Split
 from sonar_perception.datasets.splits import split_dataset
 from sonar_perception.datasets.store import read_dataset
 from sonar_perception.errors import SonarError
-from sonar_perception.files import cache_folder
+from sonar_perception.paths import cache_folder
 
 NKSID_CLASSES = ("big_propeller", "cylinder", "fishing_net", "small_propeller", "soft_pipeline")
 SEARCH_DEPTH = 5

@@ -10,9 +10,9 @@ import yaml
 
 from sonar_perception.boxes import parse_box
 from sonar_perception.errors import SonarError, blamed_on
-from sonar_perception.labels.formats import BOX_COLUMNS, LABEL_COLUMN, box_from
+from sonar_perception.io.csv_files import column_key, number, read_table, read_text
+from sonar_perception.io.labels.formats import BOX_COLUMNS, LABEL_COLUMN, box_from
 from sonar_perception.records import Box, checked_label
-from sonar_perception.tables import column_key, number, read_table, read_text
 
 SUFFIXES = (".yaml", ".yml", ".csv", ".tsv")
 COLUMNS = {
@@ -78,7 +78,7 @@ def read_spans(path: Path) -> list[Span]:
     """Sources are named relative to the list's own folder."""
     is_yaml = path.suffix.lower() in (".yaml", ".yml")
     spans = []
-    with blamed_on(str(path)):
+    with blamed_on(str(path), Exception):
         for place, row in _yaml_rows(path) if is_yaml else read_table(path, COLUMNS, "source"):
             with blamed_on(f"{'entry' if is_yaml else 'line'} {place}"):
                 spans.append(_span(row, path.parent))

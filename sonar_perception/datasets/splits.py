@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from sonar_perception.datasets import likeness
+from sonar_perception.datasets import similarity
 from sonar_perception.datasets.dataset import Dataset, Split
 from sonar_perception.errors import SonarError
 
@@ -46,11 +46,11 @@ def scenes_of(dataset: Dataset) -> list[str]:
     keys = [[group] if group else [] for group in groups]
     for label in loose:
         members = [i for i, example in enumerate(dataset.examples) if example.label == label]
-        signatures = likeness.crop_signatures([dataset.examples[i].crop for i in members])
-        numbers = likeness.connected_groups(signatures, likeness.SAME_CROP)
+        signatures = similarity.crop_signatures([dataset.examples[i].crop for i in members])
+        numbers = similarity.connected_groups(signatures, similarity.SAME_CROP)
         for index, number in zip(members, numbers, strict=True):
             keys[index].append(f"{label}/{number}")
-    return likeness.merged_keys(keys)
+    return similarity.merged_keys(keys)
 
 
 def lone_classes(labels: Sequence[str], units: Sequence[str]) -> list[str]:
@@ -66,7 +66,7 @@ def independent_units(dataset: Dataset) -> tuple[list[str], str]:
     scenes = scenes_of(dataset)
     if all(example.recording for example in dataset.examples):
         pairs = zip(dataset.examples, scenes, strict=True)
-        recordings = likeness.merged_keys([(f"\0{e.recording}", scene) for e, scene in pairs])
+        recordings = similarity.merged_keys([(f"\0{e.recording}", scene) for e, scene in pairs])
         if not lone_classes(dataset.labels, recordings):
             return recordings, "recordings"
     known = all(example.group for example in dataset.examples)

@@ -9,19 +9,21 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import unquote
 
 import msgspec
 
-from sonar_perception.datasets.dataset import Dataset, Example
+from sonar_perception.datasets.dataset import Dataset, Example, read_crop
 from sonar_perception.errors import SonarError, blamed_on
-from sonar_perception.files import staged_folder
-from sonar_perception.frames.decoder import Decoder, read_crop
-from sonar_perception.frames.images import encode_png, image_files, visible_entries
+from sonar_perception.io.files import staged_folder
+from sonar_perception.io.listing import image_files, visible_entries
+from sonar_perception.io.outputs import Inputs, check_output_folder
+from sonar_perception.io.versions import decode_versioned
 from sonar_perception.records import Box, Grey, checked_label
-from sonar_perception.versions import decode_versioned
+from sonar_perception.sonar.decoder import Decoder
+from sonar_perception.sonar.pictures import encode_png
 
 FORMAT = 1
 MANIFEST = "manifest.json"
@@ -66,10 +68,23 @@ class DatasetWriter:
         self.counts[label] += 1
 
 
+def _own_names(folder: Path) -> list[str]:
+    """The crops that the manifest lists, wherever they were sorted to."""
+    with suppress(SonarError):  # Many programs write some manifest.json.
+        if crops := read_manifest(folder).crops:
+            return [MANIFEST, *crops]
+    return []
+
+
+def check_dataset_output(folder: Path, inputs: Inputs, *, overwrite: bool) -> None:
+    check_output_folder(folder, inputs, own_names=_own_names, overwrite=overwrite)
+
+
 @contextmanager
 def writing_dataset(folder: Path, *, overwrite: bool = False) -> Iterator[DatasetWriter]:
     """The data set appears under its name only once it is whole."""
-    with staged_folder(folder, marker=MANIFEST, overwrite=overwrite) as draft:
+    check_dataset_output(folder, (), overwrite=overwrite)
+    with staged_folder(folder) as draft:
         draft.mkdir()
         writer = DatasetWriter(draft)
         yield writer
@@ -82,7 +97,7 @@ def read_manifest(folder: Path) -> Manifest:
     path = folder / MANIFEST
     if not path.exists():
         return Manifest(FORMAT)
-    with blamed_on(f"{path} is not a readable manifest"):
+    with blamed_on(f"{path} is not a readable manifest", msgspec.DecodeError, UnicodeDecodeError):
         return decode_versioned(_inside(folder, path).read_bytes(), Manifest, FORMAT)
 
 

@@ -3,10 +3,10 @@
 from dataclasses import replace
 from pathlib import Path
 
-from sonar_perception.datasets.dataset import Dataset, Example
+from sonar_perception.datasets.dataset import Dataset, Example, read_crop
 from sonar_perception.errors import SonarError
-from sonar_perception.frames.decoder import Decoder, read_crop
-from sonar_perception.frames.images import image_files
+from sonar_perception.io.listing import image_files
+from sonar_perception.sonar.decoder import Decoder
 
 FOLDER = "turntable-cropped"
 LICENCE = (

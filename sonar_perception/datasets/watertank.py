@@ -11,15 +11,16 @@ from sonar_perception.datasets.dataset import (
     Example,
     LabelledFrame,
     Split,
+    read_crop,
     scene_fingerprints,
 )
 from sonar_perception.datasets.turntable import LICENCE
 from sonar_perception.errors import SonarError
-from sonar_perception.frames.decoder import Decoder, read_crop
-from sonar_perception.frames.images import image_files
-from sonar_perception.labels.formats import read_voc
-from sonar_perception.perception.crops import cut
+from sonar_perception.io.labels.formats import read_voc
+from sonar_perception.io.listing import image_files
 from sonar_perception.records import BACKGROUND, LabelledBox
+from sonar_perception.sonar.crops import cut
+from sonar_perception.sonar.decoder import Decoder
 
 CROPS, FRAMES = "watertank-cropped", "watertank-segmentation"
 NAME = "Marine Debris Watertank"

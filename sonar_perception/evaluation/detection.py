@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sonar_perception.boxes import overlaps
+from sonar_perception.boxes import pairwise_iou
 from sonar_perception.records import Box, LabelledBox
 
 MIN_OVERLAP = 0.5
@@ -27,7 +27,7 @@ class ScoredFrame(NamedTuple):
 
 def pair_up(frame: ScoredFrame, *, named: bool) -> list[int | None]:
     """For each found box, the true box that it claims. Higher scores choose first."""
-    overlap = overlaps([found.box for found in frame.found], [box for box, _ in frame.truth])
+    overlap = pairwise_iou([found.box for found in frame.found], [box for box, _ in frame.truth])
     claims: list[int | None] = [None] * len(frame.found)
     for row in sorted(range(len(claims)), key=lambda row: -frame.found[row].score):
         if named:

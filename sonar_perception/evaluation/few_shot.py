@@ -10,7 +10,7 @@ from sklearn.svm import SVC
 
 from sonar_perception.datasets.dataset import Split
 from sonar_perception.errors import SonarError
-from sonar_perception.perception.model import Model
+from sonar_perception.models.model import Model
 from sonar_perception.records import Floats, Grey, Indices
 
 SAMPLES = (1, 5, 10, 20, 30, 40, 50)

@@ -10,9 +10,9 @@ import numpy as np
 
 from sonar_perception.datasets.dataset import Dataset
 from sonar_perception.datasets.splits import independent_units, lone_classes
-from sonar_perception.perception import teaching
-from sonar_perception.perception.card import HeadCard, Provenance
-from sonar_perception.perception.model import Model
+from sonar_perception.models import teaching
+from sonar_perception.models.card import HeadCard, Provenance
+from sonar_perception.models.model import Model
 from sonar_perception.records import BACKGROUND, Floats
 from sonar_perception.reports.tables import Cell, Table, confusion_table, percent
 

@@ -8,14 +8,14 @@ from pathlib import Path
 from sonar_perception.datasets.public import open_dataset
 from sonar_perception.evaluation.detection import Found
 from sonar_perception.evaluation.scorecard import Outcome
-from sonar_perception.frames.frame import Frame
-from sonar_perception.labels.annotations import Annotations
-from sonar_perception.labels.lookup import find_annotations
-from sonar_perception.perception.model import Model
-from sonar_perception.perception.offline import process_recording
-from sonar_perception.perception.pipeline import Pipeline
+from sonar_perception.io.labels.annotations import Annotations
+from sonar_perception.io.labels.lookup import find_annotations
+from sonar_perception.io.sources.opening import Recording
+from sonar_perception.models.model import Model
+from sonar_perception.pipeline.offline import process_recording
+from sonar_perception.pipeline.pipeline import Pipeline
 from sonar_perception.records import BACKGROUND, Box, LabelledBox
-from sonar_perception.sources.opening import Recording
+from sonar_perception.sonar.frame import Frame
 
 
 def _spelt_as(labels: Sequence[str], label: str) -> str:

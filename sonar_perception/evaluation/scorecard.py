@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from sonar_perception.evaluation.detection import Found, ScoredFrame, pair_up
-from sonar_perception.frames.fingerprints import fingerprint
-from sonar_perception.frames.frame import SECOND, Frame, stamp_text
+from sonar_perception.io.fingerprints import fingerprint
+from sonar_perception.io.sources.source import NOMINAL_PERIOD
 from sonar_perception.records import Box, Grey, LabelledBox
-from sonar_perception.sources.source import NOMINAL_PERIOD
+from sonar_perception.sonar.frame import Frame
+from sonar_perception.stamps import SECOND, median_period, stamp_text
 
 MISTAKES_KEPT = 12
 MISSED, NOTHING = "not found", "(no object)"
@@ -99,8 +100,7 @@ class Scorecard:
     @property
     def minutes(self) -> float:
         """The time that the labelled frames stand for."""
-        steps = np.diff(self._stamps)
-        period = np.median(steps[steps > 0]) if (steps > 0).any() else NOMINAL_PERIOD
+        period = median_period(self._stamps) or NOMINAL_PERIOD
         return len(self.frames) * float(period) / SECOND / 60
 
     def threshold_for(self, alarms_per_minute: float, lowest: float) -> float:

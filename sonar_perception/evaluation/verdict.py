@@ -8,11 +8,12 @@ import numpy as np
 from sonar_perception.errors import SonarError
 from sonar_perception.evaluation.detection import above, average_precision, f1_score, true_labels
 from sonar_perception.evaluation.scorecard import Mistake, Scorecard
-from sonar_perception.frames.images import encode_png
-from sonar_perception.outputs.overlay import PALETTE, draw_box, in_colour, letterboxed
+from sonar_perception.reports.overlay import PALETTE, draw_box, in_colour, letterboxed
 from sonar_perception.reports.page import Picture, Section
 from sonar_perception.reports.tables import Cell, Table, confusion_table, percent
+from sonar_perception.sonar.pictures import encode_png
 
+TABLES = ("summary", "thresholds", "classes", "confusion")
 LOWEST_THRESHOLD = 0.05
 THRESHOLDS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 PICTURE_SIDE = 240

@@ -8,19 +8,19 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sonar_perception.errors import SonarError
-from sonar_perception.frames import wire
-from sonar_perception.frames.decoder import Decoder
-from sonar_perception.frames.frame import Frame
-from sonar_perception.frames.messages import raw_frame
 from sonar_perception.live.journal import Journal
 from sonar_perception.live.recent import Arrival
-from sonar_perception.perception.catalogue import load_model
-from sonar_perception.perception.crops import check_inside, cut
-from sonar_perception.perception.detection import Detection
-from sonar_perception.perception.pipeline import Pipeline
-from sonar_perception.progress import report
+from sonar_perception.log import log
+from sonar_perception.messages import wire
+from sonar_perception.messages.frames import raw_frame
+from sonar_perception.models.catalogue import load_model
+from sonar_perception.pipeline.detection import Detection
+from sonar_perception.pipeline.pipeline import Pipeline
 from sonar_perception.records import LabelledBox
 from sonar_perception.settings import PipelineSettings, SensorSettings
+from sonar_perception.sonar.crops import check_inside, cut
+from sonar_perception.sonar.decoder import Decoder
+from sonar_perception.sonar.frame import Frame
 
 MAX_LESSON_BOXES = 100
 
@@ -100,7 +100,7 @@ class Engine:
         model = load_model(settings.model, threads=settings.threads, device=settings.device)
         journal = Journal(model, self._folder)
         if journal.lessons:
-            report(f"resuming with {journal.lessons} lessons from {journal.folder}")
+            log.info(f"resuming with {journal.lessons} lessons from {journal.folder}")
         return journal
 
     def _prepared(self, settings: PipelineSettings, journal: Journal) -> Pipeline:

@@ -7,11 +7,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sonar_perception.frames.frame import Frame
-from sonar_perception.frames.levels import TOO_SATURATED, Levels, measure_levels
-from sonar_perception.perception.detection import Detection
-from sonar_perception.perception.model import Model
+from sonar_perception.models.model import Model
+from sonar_perception.pipeline.detection import Detection
 from sonar_perception.records import UNKNOWN
+from sonar_perception.sonar.frame import Frame
+from sonar_perception.sonar.levels import TOO_SATURATED, Levels, measure_levels
+from sonar_perception.stamps import median_period
 
 COUNTS = ("received", "processed", "dropped", "refused", "lost")
 NOTICE_SECONDS = 5  # How long one event stays among the warnings.
@@ -77,7 +78,7 @@ class Health:
         with self._lock:
             if not self._arrivals:
                 return float("inf")
-            period = float(np.median(np.diff(self._arrivals))) if len(self._arrivals) > 1 else 0
+            period = median_period(self._arrivals) or 0
             silence = time.monotonic() - self._arrivals[-1]
         return silence if silence > max(QUIET_SECONDS, 3 * period) else None
 

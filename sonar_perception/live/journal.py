@@ -5,8 +5,8 @@ from itertools import count
 from pathlib import Path
 
 from sonar_perception.errors import SonarError
-from sonar_perception.perception.archive import SUFFIX
-from sonar_perception.perception.model import Model
+from sonar_perception.models.archive import SUFFIX
+from sonar_perception.models.model import Model
 
 UNDO_STEPS = 20
 

@@ -1,7 +1,8 @@
 """A report: one self-contained HTML page, with its tables as CSV and JSON beside it."""
 
 import base64
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,10 +11,12 @@ import msgspec
 
 from sonar_perception import __version__
 from sonar_perception.errors import SonarError
-from sonar_perception.files import write_whole
+from sonar_perception.io.files import write_whole
+from sonar_perception.io.outputs import Inputs, check_outputs_in
 from sonar_perception.reports.tables import Table, shown
 
 PAGE, FIGURES = "report.html", "report.json"
+FOOTER = b"<footer>sonar_perception "
 
 
 class Picture(NamedTuple):
@@ -26,11 +29,30 @@ class Section(NamedTuple):
     parts: Sequence[Table | Picture | str]
 
 
-def check_report_folder(folder: Path) -> None:
+def _is_own_file(file: Path) -> bool:
+    """The figures list the tables, and the page's footer names the package."""
+    page = file.with_name(PAGE)
+    if not (page.is_file() and FOOTER in page.read_bytes()):
+        return False
+    with suppress(OSError, msgspec.DecodeError):
+        tables = msgspec.json.decode(file.with_name(FIGURES).read_bytes(), type=dict[str, object])
+        return file.name in _file_names(tables)
+    return False
+
+
+def _file_names(tables: Iterable[str]) -> list[str]:
+    return [PAGE, FIGURES, *(f"{name}.csv" for name in tables)]
+
+
+def check_report_folder(
+    folder: Path, tables: Iterable[str], inputs: Inputs, *, overwrite: bool
+) -> None:
+    """`tables` names each table that the report may have."""
     if folder.is_file() or folder.suffix.lower() in (".html", ".json", ".csv"):
         raise SonarError(
             f"a report is a folder that holds {PAGE}, CSV and JSON: name one, not {folder}"
         )
+    check_outputs_in(folder, _file_names(tables), inputs, is_ours=_is_own_file, overwrite=overwrite)
 
 
 def write_report(folder: Path, title: str, sections: Sequence[Section]) -> Path:
@@ -43,8 +65,16 @@ def write_report(folder: Path, title: str, sections: Sequence[Section]) -> Path:
         table.name: {"title": table.title, "note": table.note, "rows": table.records()}
         for table in tables
     }
-    for table in tables:
-        write_whole(folder / f"{table.name}.csv", table.csv())
+    check_report_folder(folder, figures, (), overwrite=True)
+    # The earlier report's tables must not stand beside this one as if they were its own.
+    stale = [
+        file for file in folder.glob("*.csv") if file.stem not in figures and _is_own_file(file)
+    ]
+    for file in stale:
+        file.unlink()
+    # These two come first, since they are how the next run knows the tables for ours.
     write_whole(folder / FIGURES, msgspec.json.format(msgspec.json.encode(figures)))
     write_whole(folder / PAGE, page.encode(errors="replace"))
+    for table in tables:
+        write_whole(folder / f"{table.name}.csv", table.csv())
     return folder / PAGE

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from sonar_perception.tables import as_text
+from sonar_perception.io.csv_files import as_text
 
 Cell = str | int | float | None
 

@@ -9,14 +9,16 @@ from typing import Any, Protocol, TypeVar
 import msgspec
 
 from sonar_perception import __version__
-from sonar_perception.files import write_whole
-from sonar_perception.frames.fingerprints import fingerprint
+from sonar_perception.io.files import write_whole
+from sonar_perception.io.fingerprints import fingerprint
 from sonar_perception.jobs import Workers
-from sonar_perception.progress import report
+from sonar_perception.log import log
 from sonar_perception.reproduce.tasks import Task, split_of
 
+JOBS_FOLDER = "jobs"
 
-class Job(Protocol):
+
+class Repeatable(Protocol):
     def identity(self) -> object:
         """All that the result depends on."""
 
@@ -24,7 +26,7 @@ class Job(Protocol):
         """A result that JSON can hold."""
 
 
-Kind = TypeVar("Kind", bound=Job)
+Kind = TypeVar("Kind", bound=Repeatable)
 
 
 @cache
@@ -37,20 +39,20 @@ def _digest(value: object) -> str:
     return hashlib.sha256(repr(value).encode()).hexdigest()[:24]
 
 
-def job_digest(job: Job) -> str:
+def job_digest(job: Repeatable) -> str:
     return _digest((__version__, type(job).__name__, job.identity()))
 
 
-def run_job(job: Job) -> Any:  # noqa: ANN401
+def run_job(job: Repeatable) -> Any:  # noqa: ANN401
     return job.run()
 
 
 def run_jobs(jobs: Sequence[Kind], folder: Path, workers: Workers) -> dict[Kind, Any]:
-    paths = {job: folder / "jobs" / f"{job_digest(job)}.json" for job in jobs}
+    paths = {job: folder / JOBS_FOLDER / f"{job_digest(job)}.json" for job in jobs}
     waiting = [job for job, path in paths.items() if not path.exists()]
     if len(waiting) < len(paths):
-        report(f"{len(paths) - len(waiting)} of {len(paths)} jobs were done before")
+        log.info(f"{len(paths) - len(waiting)} of {len(paths)} jobs were done before")
     for number, (job, result) in enumerate(workers.run(run_job, waiting), 1):
         write_whole(paths[job], msgspec.json.encode(result))
-        report(f"{number}/{len(waiting)}  {job}")
+        log.info(f"{number}/{len(waiting)}  {job}")
     return {job: msgspec.json.decode(path.read_bytes()) for job, path in paths.items()}

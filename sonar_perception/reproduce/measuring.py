@@ -5,12 +5,12 @@ from functools import cache
 from pathlib import Path
 
 from sonar_perception.evaluation import few_shot
-from sonar_perception.perception.catalogue import load_model, pixel_model
-from sonar_perception.perception.crops import resize
-from sonar_perception.perception.encoder import LOGITS
-from sonar_perception.perception.runtime import Runtime
+from sonar_perception.models.catalogue import load_model, pixel_model
+from sonar_perception.models.encoder import LOGITS
+from sonar_perception.models.onnx.runtime import Runtime
 from sonar_perception.reproduce.ledger import data_identity
 from sonar_perception.reproduce.tasks import Task, split_of
+from sonar_perception.sonar.crops import resize
 
 
 @cache

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sonar_perception.perception.catalogue import load_model
+from sonar_perception.models.catalogue import load_model
 from sonar_perception.reports.page import Picture, Section
 from sonar_perception.reports.tables import Cell, Table, percent
 from sonar_perception.reproduce import paper, tasks

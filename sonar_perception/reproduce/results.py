@@ -6,7 +6,7 @@ from typing import Any
 
 from sonar_perception.evaluation.few_shot import Curve
 from sonar_perception.jobs import Workers
-from sonar_perception.perception.catalogue import DEFAULT, PIXELS
+from sonar_perception.models.catalogue import DEFAULT, PIXELS
 from sonar_perception.reproduce import paper, tasks
 from sonar_perception.reproduce.ledger import run_jobs
 from sonar_perception.reproduce.measuring import Accuracy, Curves, RawPixels, Teaching

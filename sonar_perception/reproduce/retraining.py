@@ -9,10 +9,10 @@ import numpy as np
 from sklearn.model_selection import KFold
 
 from sonar_perception.datasets.dataset import Split
-from sonar_perception.files import write_whole
+from sonar_perception.io.files import write_whole
 from sonar_perception.jobs import Workers
-from sonar_perception.perception.archive import SUFFIX
-from sonar_perception.progress import report
+from sonar_perception.log import log
+from sonar_perception.models.archive import SUFFIX
 from sonar_perception.reproduce import paper
 from sonar_perception.reproduce.ledger import data_identity, job_digest, run_job, run_jobs
 from sonar_perception.reproduce.studies import ORDERED_SIZE, Ordered, WidthSearch
@@ -25,8 +25,8 @@ from sonar_perception.training.classifier import (
     flops_of,
     train_model,
 )
+from sonar_perception.training.nets.registry import parse_network
 from sonar_perception.training.recipes import Recipe
-from sonar_perception.training.runs import parse_network
 
 FOLDS = 5
 
@@ -92,7 +92,7 @@ class Retraining:
             run_job, [job for job in jobs if not paths[job].exists()]
         ):
             write_whole(paths[job], content)
-            report(f"trained {paths[job]}")
+            log.info(f"trained {paths[job]}")
         return {name: str(paths[job].resolve()) for job, name in jobs.items()}
 
     def ordered(self, task: Task) -> Ordered:

@@ -5,7 +5,8 @@ from pathlib import Path
 import msgspec
 
 from sonar_perception.errors import blamed_on
-from sonar_perception.files import shipped, write_whole
+from sonar_perception.io.files import write_whole
+from sonar_perception.paths import shipped
 
 FILE = "studies.json"
 ORDERED_SIZE = 48
@@ -25,7 +26,7 @@ class WidthSearch(msgspec.Struct):
     flops: dict[str, dict[int, dict[int, int]]]  # By network, width and size.
 
 
-class Studies(msgspec.Struct):
+class Studies(msgspec.Struct, forbid_unknown_fields=True):
     ordered: Ordered | None = None
     widths: WidthSearch | None = None
 
@@ -33,7 +34,7 @@ class Studies(msgspec.Struct):
     def read(cls, folder: Path | None) -> "Studies":
         """Those of a report's folder; with no folder, the shipped ones."""
         path = (folder or shipped("models")) / FILE
-        with blamed_on(str(path)):
+        with blamed_on(str(path), msgspec.DecodeError):
             return msgspec.json.decode(path.read_bytes(), type=cls) if path.exists() else cls()
 
     def write(self, folder: Path) -> None:

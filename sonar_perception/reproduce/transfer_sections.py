@@ -6,15 +6,15 @@ import numpy as np
 
 from sonar_perception.datasets.checking import class_sheet, evenly
 from sonar_perception.evaluation.few_shot import SAMPLES, Curve
-from sonar_perception.frames.images import encode_png
-from sonar_perception.outputs.overlay import contact_sheet
-from sonar_perception.perception.catalogue import DEFAULT, PIXELS, load_model
+from sonar_perception.models.catalogue import DEFAULT, PIXELS, load_model
+from sonar_perception.reports.overlay import contact_sheet
 from sonar_perception.reports.page import Picture, Section
 from sonar_perception.reports.tables import Cell, Table, percent
 from sonar_perception.reproduce import paper, tasks
 from sonar_perception.reproduce.figures import Line, plot
 from sonar_perception.reproduce.results import COMPARED, Results
 from sonar_perception.reproduce.tasks import split_of
+from sonar_perception.sonar.pictures import encode_png
 
 Printed = Mapping[tuple[str, str], Sequence[float]]
 SHEET_CELL = 84

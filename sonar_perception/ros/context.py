@@ -12,7 +12,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
 
 from sonar_perception.errors import SonarError
-from sonar_perception.files import shipped
+from sonar_perception.paths import shipped
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 PROFILE_VARIABLE = "FASTRTPS_DEFAULT_PROFILES_FILE"

@@ -9,9 +9,9 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
 
 from sonar_perception.errors import SonarError
-from sonar_perception.frames import wire
 from sonar_perception.live.recent import Arrival
-from sonar_perception.progress import report
+from sonar_perception.log import log
+from sonar_perception.messages import wire
 from sonar_perception.ros.context import message_class
 
 DEPTH = 100  # Frames are taken at once and dropped by us, where they can be counted.
@@ -113,4 +113,4 @@ class FrameInput:
             self._problem = f"cannot subscribe to {link.topic}: {error}"
         else:
             self._link, self.since = link, time.monotonic()
-            report(f"reading {link.topic}: {link.msgtype}, {reliability.name.lower()}")
+            log.info(f"reading {link.topic}: {link.msgtype}, {reliability.name.lower()}")

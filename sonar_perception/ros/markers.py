@@ -6,9 +6,10 @@ from builtin_interfaces.msg import Time
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
-from sonar_perception.frames.frame import SECOND, Frame
-from sonar_perception.outputs.overlay import caption, colour_of
-from sonar_perception.perception.detection import Detection
+from sonar_perception.pipeline.detection import Detection
+from sonar_perception.reports.overlay import caption, colour_of
+from sonar_perception.sonar.frame import Frame
+from sonar_perception.stamps import SECOND
 
 TEXT_HEIGHT = 0.03  # As a share of the range.
 

@@ -16,10 +16,10 @@ from std_srvs.srv import Trigger
 from threadpoolctl import threadpool_limits
 
 from sonar_perception.errors import SonarError
-from sonar_perception.frames import wire
 from sonar_perception.live.engine import Engine, state_folder
 from sonar_perception.live.health import Health
-from sonar_perception.progress import log, report, warn
+from sonar_perception.log import log
+from sonar_perception.messages import wire
 from sonar_perception.ros import parameters
 from sonar_perception.ros.context import ros_running
 from sonar_perception.ros.diagnostics import Diagnostics, RosLog
@@ -108,7 +108,7 @@ class SonarNode(LifecycleNode):  # type: ignore[misc]
                 self._topic = topic
                 self._announce(self._engine)
         except (SonarError, OSError) as error:
-            warn(f"{', '.join(sorted(names))} not changed: {error}")
+            log.warning(f"{', '.join(sorted(names))} not changed: {error}")
             return SetParametersResult(successful=False, reason=str(error))
         return SetParametersResult(successful=True)
 
@@ -116,7 +116,7 @@ class SonarNode(LifecycleNode):  # type: ignore[misc]
         self._health.model_changed()
         self._outputs.describe(engine)
         pipeline = engine.pipeline
-        report(f"model {pipeline.model.name}, tap {pipeline.tap}, regions {pipeline.regions}")
+        log.info(f"model {pipeline.model.name}, tap {pipeline.tap}, regions {pipeline.regions}")
 
     def _serve(
         self, action: Callable[[Engine], str], _: Trigger.Request, reply: Trigger.Response
@@ -132,7 +132,7 @@ class SonarNode(LifecycleNode):  # type: ignore[misc]
 
     def _save(self, engine: Engine) -> str:
         path = engine.save()
-        report(f"saved {path}")
+        log.info(f"saved {path}")
         return str(path)
 
     def _undo(self, engine: Engine) -> str:

@@ -3,8 +3,10 @@
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
+import rclpy
 from rclpy.duration import Duration
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
@@ -12,13 +14,15 @@ from rclpy.publisher import Publisher
 from rclpy.qos import QoSProfile
 
 from sonar_perception.errors import SonarError
-from sonar_perception.frames import wire
-from sonar_perception.frames.frame import SECOND
-from sonar_perception.labels.replay import Replayed
-from sonar_perception.outputs.messages import boxes_message
-from sonar_perception.progress import report
-from sonar_perception.ros.context import message_class
-from sonar_perception.settings import DETECTIONS_TOPIC, REGIONS_TOPIC, SensorSettings
+from sonar_perception.io.replay import Replayed
+from sonar_perception.log import log
+from sonar_perception.messages import wire
+from sonar_perception.messages.boxes import boxes_message
+from sonar_perception.ros import parameters
+from sonar_perception.ros.context import message_class, ros_running
+from sonar_perception.settings import SensorSettings, pick
+from sonar_perception.settings.topics import DETECTIONS_TOPIC, REGIONS_TOPIC
+from sonar_perception.stamps import SECOND
 
 NODE_SECONDS, ANSWER_SECONDS = 30, 3
 SETTLE_SECONDS = 0.3  # We see a match a little before the other side does.
@@ -128,7 +132,18 @@ class Player:
             return
         kind = message_class(wire.current_name(entry.message.__msgtype__))
         self._frames = frames = self.node.create_publisher(kind, self._topic, 10)
-        report(f"waiting for a subscriber on {frames.topic_name}")
+        log.info(f"waiting for a subscriber on {frames.topic_name}")
         if not self.wait(lambda: frames.get_subscription_count() and ready(), seconds):
             raise SonarError(f"no sonar_perception node reads {frames.topic_name}")
         self.wait(lambda: False, SETTLE_SECONDS)
+
+
+@contextmanager
+def open_player(sensor: SensorSettings, *, clock: bool = False) -> Iterator[Player]:
+    with ros_running():
+        node = rclpy.create_node("sonar_player")
+        try:
+            parameters.declare(node, sensor)
+            yield Player(node, pick(SensorSettings, parameters.values(node)), clock=clock)
+        finally:
+            node.destroy_node()

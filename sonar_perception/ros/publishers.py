@@ -8,21 +8,21 @@ from sensor_msgs.msg import Image
 from vision_msgs.msg import Classification, Detection2DArray, VisionInfo
 from visualization_msgs.msg import MarkerArray
 
-from sonar_perception import settings
-from sonar_perception.frames import wire
-from sonar_perception.frames.messages import image_message
 from sonar_perception.live.engine import Answer, Engine
-from sonar_perception.outputs.messages import result_messages
-from sonar_perception.outputs.overlay import overlay
+from sonar_perception.messages import wire
+from sonar_perception.messages.frames import image_message
+from sonar_perception.pipeline.messages import result_messages
+from sonar_perception.reports.overlay import overlay
 from sonar_perception.ros.context import LATCHED
 from sonar_perception.ros.markers import markers_message
+from sonar_perception.settings import topics
 
 TYPES = {
-    settings.FEATURES_TOPIC: (Image, 10),
-    settings.CLASSES_TOPIC: (Classification, 10),
-    settings.DETECTIONS_TOPIC: (Detection2DArray, 10),
-    settings.OVERLAY_TOPIC: (Image, 1),
-    settings.MARKERS_TOPIC: (MarkerArray, 1),
+    topics.FEATURES_TOPIC: (Image, 10),
+    topics.CLASSES_TOPIC: (Classification, 10),
+    topics.DETECTIONS_TOPIC: (Detection2DArray, 10),
+    topics.OVERLAY_TOPIC: (Image, 1),
+    topics.MARKERS_TOPIC: (MarkerArray, 1),
 }
 
 
@@ -34,18 +34,18 @@ class Publishers:
             topic: node.create_publisher(kind, topic, depth, qos_overriding_options=overrides)
             for topic, (kind, depth) in TYPES.items()
         }
-        self._info = node.create_publisher(VisionInfo, settings.INFO_TOPIC, LATCHED)
+        self._info = node.create_publisher(VisionInfo, topics.INFO_TOPIC, LATCHED)
         self._version = 0
 
     def publish(self, answer: Answer) -> None:
         header, frame, detections, pipeline, _ = answer
         for topic, message in result_messages(header, detections, pipeline):
             self._topics[topic].publish(wire.serialise(message))
-        if (pictures := self._topics[settings.OVERLAY_TOPIC]).get_subscription_count():
+        if (pictures := self._topics[topics.OVERLAY_TOPIC]).get_subscription_count():
             pictures.publish(
                 wire.serialise(image_message(overlay(frame.image, detections), header))
             )
-        if (markers := self._topics[settings.MARKERS_TOPIC]).get_subscription_count():
+        if (markers := self._topics[topics.MARKERS_TOPIC]).get_subscription_count():
             markers.publish(markers_message(frame, detections))
 
     def describe(self, engine: Engine) -> None:

@@ -10,18 +10,18 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from vision_msgs.msg import Detection2DArray
 
 from sonar_perception.errors import SonarError
-from sonar_perception.frames import wire
-from sonar_perception.frames.frame import stamp_text
-from sonar_perception.frames.messages import message_boxes
 from sonar_perception.live.engine import Engine
 from sonar_perception.live.health import QUIET_SECONDS, Health
 from sonar_perception.live.recent import Arrival, RecentFrames
 from sonar_perception.live.worker import Worker
-from sonar_perception.progress import report, warn
+from sonar_perception.log import log
+from sonar_perception.messages import wire
+from sonar_perception.messages.boxes import message_boxes
 from sonar_perception.records import Box, LabelledBox
 from sonar_perception.ros.frame_input import FrameInput
 from sonar_perception.ros.publishers import Publishers
-from sonar_perception.settings import REGIONS_TOPIC, TEACH_TOPIC
+from sonar_perception.settings.topics import REGIONS_TOPIC, TEACH_TOPIC
+from sonar_perception.stamps import stamp_text
 
 MAX_WAITING = 100
 
@@ -110,7 +110,7 @@ class Stream:
             self._lesson_failed(f"more than {MAX_WAITING} were waiting")
 
     def _lesson_failed(self, reason: object) -> None:
-        warn(f"lesson refused: {reason}")
+        log.warning(f"lesson refused: {reason}")
         self._health.notice("lesson", f"lesson refused: {reason}")
 
     def _learn(self, lesson: tuple[Arrival, list[LabelledBox]]) -> None:
@@ -121,7 +121,7 @@ class Stream:
         else:
             self._health.model_changed()
             self._publishers.describe(self._engine)
-            report(f"learned {', '.join(sorted({label for _, label in lesson[1]}))}")
+            log.info(f"learned {', '.join(sorted({label for _, label in lesson[1]}))}")
 
     def _answer(self, arrival: Arrival) -> None:
         try:

@@ -9,9 +9,9 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from sonar_perception.frames.intensity import DYNAMIC_RANGE_DB
 from sonar_perception.records import Box, Floats, Grey
 from sonar_perception.simulation.shapes import EXTENT, GRID, Shape
+from sonar_perception.sonar.intensity import DYNAMIC_RANGE_DB
 
 
 class Echo(NamedTuple):

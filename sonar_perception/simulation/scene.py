@@ -6,11 +6,12 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from sonar_perception.frames.frame import SECOND, Beams, RawFrame
-from sonar_perception.frames.polar import FanMap, Table
 from sonar_perception.records import Box, Floats, LabelledBox
 from sonar_perception.simulation.acoustics import display, ensonify, seabed
 from sonar_perception.simulation.shapes import FAMILIES, Shape
+from sonar_perception.sonar.frame import Beams, RawFrame
+from sonar_perception.sonar.polar import FanMap, Table
+from sonar_perception.stamps import SECOND
 
 BEAMS = Beams(np.linspace(0.8, 4.4, 420), np.radians(np.linspace(32, -32, 192)), np.radians(14))
 RATE, STEP = 10, 0.03  # Frames a second, and metres a frame.

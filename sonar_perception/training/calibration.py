@@ -5,12 +5,12 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from sonar_perception.datasets.dataset import LabelledFrame
-from sonar_perception.perception.crops import resize
-from sonar_perception.perception.detector import lit_part, network_input
-from sonar_perception.perception.graphs import Graph, read_graph
-from sonar_perception.perception.int8 import CLAMPS, without_pads
-from sonar_perception.perception.runtime import Runtime
+from sonar_perception.models.detector import lit_part, network_input
+from sonar_perception.models.onnx.graphs import Graph, read_graph
+from sonar_perception.models.onnx.int8 import CLAMPS, without_pads
+from sonar_perception.models.onnx.runtime import Runtime
 from sonar_perception.records import Floats, Grey
+from sonar_perception.sonar.crops import resize
 
 Ranges = dict[str, tuple[float, float]]
 

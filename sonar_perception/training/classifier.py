@@ -11,19 +11,19 @@ from torch.nn import functional
 
 from sonar_perception.datasets.dataset import Dataset, Split
 from sonar_perception.errors import SonarError
-from sonar_perception.nets.autoencoder import Autoencoder
-from sonar_perception.nets.layers import Network
-from sonar_perception.nets.registry import build_network
-from sonar_perception.perception import archive
-from sonar_perception.perception.card import Card, EncoderCard, Provenance
-from sonar_perception.perception.crops import resize
-from sonar_perception.perception.encoder import LOGITS, Encoder
-from sonar_perception.perception.runtime import Runtime
+from sonar_perception.models import archive
+from sonar_perception.models.card import Card, EncoderCard, Provenance
+from sonar_perception.models.encoder import LOGITS, Encoder
+from sonar_perception.models.onnx.runtime import Runtime
 from sonar_perception.records import Floats, Indices
+from sonar_perception.sonar.crops import resize
 from sonar_perception.training.augmentation import shift_and_flip
 from sonar_perception.training.calibration import encoder_ranges
 from sonar_perception.training.export import count_flops, export_graph, import_weights
 from sonar_perception.training.loop import checkpoint_for, choose_device, fit
+from sonar_perception.training.nets.autoencoder import Autoencoder
+from sonar_perception.training.nets.layers import Network
+from sonar_perception.training.nets.registry import build_network
 from sonar_perception.training.recipes import Recipe
 
 

@@ -11,17 +11,17 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from sonar_perception.datasets.dataset import Dataset, Example
-from sonar_perception.files import write_whole
-from sonar_perception.frames.fingerprints import fingerprint
-from sonar_perception.nets import compact
-from sonar_perception.perception.card import EncoderCard, Provenance
-from sonar_perception.perception.crops import resize
-from sonar_perception.progress import report
+from sonar_perception.io.files import write_whole
+from sonar_perception.io.fingerprints import fingerprint
+from sonar_perception.log import log
+from sonar_perception.models.card import EncoderCard, Provenance
 from sonar_perception.records import Indices
+from sonar_perception.sonar.crops import resize
 from sonar_perception.training import teacher
 from sonar_perception.training.calibration import SAMPLES, encoder_ranges
 from sonar_perception.training.export import count_flops, export_graph
 from sonar_perception.training.loop import checkpoint_for, choose_device, fit
+from sonar_perception.training.nets import compact
 from sonar_perception.training.recipes import Recipe
 from sonar_perception.training.views import Views
 
@@ -50,7 +50,7 @@ def make_material(views: Views, count: int, seed: int, device: torch.device) -> 
         crops, numbers, features = batch()
         parts.append((crops, numbers, ((features - mean) @ axes).half().cpu()))
         if number % 100 == 0:
-            report(f"the teacher has seen {number * BATCH} of {count} views")
+            log.info(f"the teacher has seen {number * BATCH} of {count} views")
     return dict(
         zip(("crops", "objects", "targets"), map(torch.cat, zip(*parts, strict=True)), strict=True)
     )

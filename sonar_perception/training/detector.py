@@ -10,12 +10,12 @@ from torch.nn import functional
 
 from sonar_perception.datasets.dataset import LabelledFrame
 from sonar_perception.errors import SonarError
-from sonar_perception.frames.fingerprints import fingerprint
-from sonar_perception.nets.detector import DetectorNet
-from sonar_perception.perception.detector import STRIDE
+from sonar_perception.io.fingerprints import fingerprint
+from sonar_perception.models.detector import STRIDE
 from sonar_perception.records import Floats, Indices
 from sonar_perception.training.export import export_graph, import_weights
 from sonar_perception.training.loop import checkpoint_for, choose_device, fit
+from sonar_perception.training.nets.detector import DetectorNet
 from sonar_perception.training.recipes import Recipe
 from sonar_perception.training.tiles import TILE, Rows, Tiles
 

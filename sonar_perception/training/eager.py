@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 
 import torch
 
-from sonar_perception.nets.compact import Compact
-from sonar_perception.nets.registry import ARCHITECTURES, build_network
-from sonar_perception.perception.crops import resize
-from sonar_perception.perception.encoder import Encoder
+from sonar_perception.models.encoder import Encoder
 from sonar_perception.records import Floats, Grey
+from sonar_perception.sonar.crops import resize
 from sonar_perception.training.export import import_weights
+from sonar_perception.training.nets.compact import Compact
+from sonar_perception.training.nets.registry import ARCHITECTURES, build_network
 
 Eager = Callable[[Sequence[Grey]], dict[str, Floats]]
 

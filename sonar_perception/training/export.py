@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.utils.flop_counter import FlopCounterMode
 
-from sonar_perception.perception.graphs import Graph, read_graph
+from sonar_perception.models.onnx.graphs import Graph, read_graph
 
 OPSET = 18
 IR_VERSION = 8  # The oldest that has this opset, so that older runtimes open the file.

@@ -12,8 +12,9 @@ import torch
 from torch import Tensor, nn
 
 from sonar_perception.errors import SonarError
-from sonar_perception.files import cache_folder, write_whole
-from sonar_perception.progress import report
+from sonar_perception.io.files import write_whole
+from sonar_perception.log import log
+from sonar_perception.paths import cache_folder
 from sonar_perception.records import Indices
 from sonar_perception.training.recipes import Recipe
 
@@ -28,6 +29,12 @@ def choose_device(name: str) -> torch.device:
     if name == "cuda" and not torch.cuda.is_available():
         raise SonarError("device cuda was asked for, but torch sees no GPU")
     return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+
+
+def use_threads(count: int | None) -> None:
+    """With no count, torch takes every core."""
+    if count:
+        torch.set_num_threads(count)
 
 
 def checkpoint_for(*identity: object) -> Path:
@@ -71,7 +78,7 @@ def fit(
     batches = max(1, round(examples / recipe.batch_size))
     done = _restore(checkpoint, network, optimiser) if checkpoint.exists() else 0
     if done:
-        report(f"resuming after epoch {done}")
+        log.info(f"resuming after epoch {done}")
     for epoch in range(done, recipe.epochs):
         started, total = time.monotonic(), 0.0
         # Seeding each epoch makes a resumed run the same as an unbroken one.
@@ -90,7 +97,7 @@ def fit(
             raise SonarError(f"training diverged in epoch {epoch + 1}: try another seed")
         _store(checkpoint, network, optimiser, epoch + 1)
         seconds = time.monotonic() - started
-        report(f"epoch {epoch + 1}/{recipe.epochs}  loss {total / batches:.4f}  {seconds:.1f} s")
+        log.info(f"epoch {epoch + 1}/{recipe.epochs}  loss {total / batches:.4f}  {seconds:.1f} s")
     network.eval()
 
 

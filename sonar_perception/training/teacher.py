@@ -5,8 +5,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from sonar_perception.errors import blamed_on
-from sonar_perception.nets.compact import standardised
 from sonar_perception.training.loop import mixed_precision
+from sonar_perception.training.nets.compact import standardised
 
 NAME = "microsoft/resnet-50"  # Apache-2.0.
 SIZE, GRID = 96, 4
@@ -15,7 +15,9 @@ STAGE_WEIGHTS = (0, 0.7, 1)  # The fourth stage knows too much about cats and do
 
 class Teacher:
     def __init__(self, device: torch.device) -> None:
-        with blamed_on(f"cannot load the teacher {NAME}, which needs the `teacher` extra"):
+        with blamed_on(
+            f"cannot load the teacher {NAME}, which needs the `teacher` extra", ImportError, OSError
+        ):
             from transformers import ResNetModel
 
             self._network = ResNetModel.from_pretrained(NAME).eval()

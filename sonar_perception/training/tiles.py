@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 
 from sonar_perception.boxes import intersections
 from sonar_perception.datasets.dataset import LabelledFrame
-from sonar_perception.frames.intensity import DYNAMIC_RANGE_DB
-from sonar_perception.perception.detector import lit_part, shrink
+from sonar_perception.models.detector import lit_part, shrink
 from sonar_perception.records import Floats, Grey
 from sonar_perception.simulation.acoustics import ensonify
 from sonar_perception.simulation.shapes import FAMILIES, random_shape
+from sonar_perception.sonar.intensity import DYNAMIC_RANGE_DB
 
 TILE = 128
 CANVAS = 2 * TILE  # Tiles are composed at twice the network's scale, and then halved as frames are.

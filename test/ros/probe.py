@@ -7,14 +7,14 @@ import rclpy
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
 
-from sonar_perception.frames import wire
-from sonar_perception.frames.frame import RawFrame
-from sonar_perception.frames.messages import frame_message
-from sonar_perception.outputs.messages import boxes_message
+from sonar_perception.messages import wire
+from sonar_perception.messages.boxes import boxes_message
+from sonar_perception.messages.frames import frame_message
 from sonar_perception.ros.context import LATCHED, message_class
 from sonar_perception.ros.player import Player
 from sonar_perception.ros.private import running
 from sonar_perception.settings import SensorSettings
+from sonar_perception.sonar.frame import RawFrame
 
 PATIENCE = 40
 DIAGNOSTICS = "diagnostic_msgs/msg/DiagnosticArray"

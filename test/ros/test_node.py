@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 import sonar_perception as sp
-from sonar_perception.frames import wire
-from sonar_perception.frames.messages import message_boxes
-from sonar_perception.labels.replay import labelled_messages
+from sonar_perception.io.replay import labelled_messages
+from sonar_perception.messages import wire
+from sonar_perception.messages.boxes import message_boxes
 from sonar_perception.simulation.scene import BEAMS, simulate_dive
 
 from helpers import csv_rows, write_images

@@ -1,0 +1,1 @@
+"""Each command's work, in a module of its name."""

@@ -1,1 +1,0 @@
-"""One sonar frame: its pixels, its geometry, and how messages become one."""

@@ -1,0 +1,48 @@
+"""A recording as the messages that a driver would publish, for packing and playing."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sonar_perception.errors import SonarError
+from sonar_perception.io.labels.annotations import Annotations
+from sonar_perception.io.sources.bag import Bag
+from sonar_perception.io.sources.opening import Recording
+from sonar_perception.messages.frames import frame_message, raw_frame
+from sonar_perception.messages.wire import Message, stamp_of
+from sonar_perception.records import LabelledBox
+from sonar_perception.sonar.frame import RawFrame
+
+
+class Replayed(NamedTuple):
+    time: int  # When it was recorded.
+    message: Message
+    boxes: list[LabelledBox] | None  # None where the frame is not labelled.
+
+
+def labelled_messages(recording: Recording, annotations: Annotations | None) -> Iterator[Replayed]:
+    """A bag's messages pass as they are, so that the node sees what it would have seen live."""
+    source, decoder, count = recording.source, recording.decoder, 0
+    entries = source.read(source.topic) if isinstance(source, Bag) else _unrecorded(recording)
+    for number, (time, entry) in enumerate(entries):
+        if isinstance(entry, SonarError):
+            source.note_loss(f"skipped a frame: {entry}")
+            continue
+        is_raw = isinstance(entry, RawFrame)
+        message, boxes = frame_message(entry) if is_raw else entry, None
+        if annotations:
+            shape = (1, 1)
+            if annotations.relative:
+                raw = entry if is_raw else raw_frame(entry, decoder.settings)
+                shape = decoder.decode(raw).image.shape
+            boxes = annotations.at(stamp_of(message), entry.name if is_raw else "", number, shape)
+        count += 1
+        yield Replayed(time, message, boxes)
+    if not count:
+        raise SonarError(f"{source.path} has no usable frame")
+    if annotations:
+        annotations.check_all_matched()
+
+
+def _unrecorded(recording: Recording) -> Iterator[tuple[int, RawFrame | SonarError]]:
+    for raw in recording.source.raw_frames():
+        yield 0 if isinstance(raw, SonarError) else raw.stamp, raw

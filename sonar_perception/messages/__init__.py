@@ -1,0 +1,1 @@
+"""ROS message definitions, serialisation and conversions, without rclpy."""

@@ -1,0 +1,46 @@
+"""Field layouts of the message packages that bags and pip installs may lack.
+
+The bag reader registers them, and `make setup` builds ROS packages from them.
+"""
+
+MESSAGE_FIELDS = {
+    "vision_msgs": {
+        "Point2D": "float64 x; float64 y",
+        "Pose2D": "Point2D position; float64 theta",
+        "BoundingBox2D": "Pose2D center; float64 size_x; float64 size_y",
+        "ObjectHypothesis": "string class_id; float64 score",
+        "ObjectHypothesisWithPose": (
+            "ObjectHypothesis hypothesis; geometry_msgs/PoseWithCovariance pose"
+        ),
+        "Detection2D": (
+            "std_msgs/Header header; ObjectHypothesisWithPose[] results; BoundingBox2D bbox;"
+            "string id"
+        ),
+        "Detection2DArray": "std_msgs/Header header; Detection2D[] detections",
+        "Classification": "std_msgs/Header header; ObjectHypothesis[] results",
+        "VisionInfo": (
+            "std_msgs/Header header; string method; string database_location;int32 database_version"
+        ),
+    },
+    "marine_acoustic_msgs": {
+        "PingInfo": (
+            "float32 frequency; float32 sound_speed; float32[] tx_beamwidths;"
+            "float32[] rx_beamwidths"
+        ),
+        "SonarImageData": "bool is_bigendian; uint32 dtype; uint32 beam_count; uint8[] data",
+        "ProjectedSonarImage": (
+            "std_msgs/Header header; PingInfo ping_info; geometry_msgs/Vector3[] beam_directions;"
+            "float32[] ranges; SonarImageData image"
+        ),
+        "RawSonarImage": (
+            "std_msgs/Header header; PingInfo ping_info; float32 sample_rate;"
+            "uint32 samples_per_beam; uint32 sample0; float32[] tx_delays; float32[] tx_angles;"
+            "float32[] rx_angles; SonarImageData image"
+        ),
+    },
+}
+
+
+def definition(layout: str) -> str:
+    """A layout as the text of a .msg file."""
+    return "".join(f"{line.strip()}\n" for line in layout.split(";"))

@@ -1,0 +1,1 @@
+"""ONNX graphs: rewriting, int8 quantisation and sessions."""

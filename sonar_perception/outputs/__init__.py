@@ -1,1 +1,0 @@
-"""Detections as messages, pictures and files. None of it needs ROS."""

@@ -1,1 +1,0 @@
-"""From a frame to detections, free of ROS and torch."""

@@ -1,0 +1,1 @@
+"""From a frame to tracked detections. The node and every command share it."""

@@ -1,0 +1,169 @@
+"""One frame in, its detections out. The node and the offline commands both call this."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from sonar_perception.boxes import parse_box
+from sonar_perception.errors import SonarError
+from sonar_perception.models.catalogue import default_detector, load_model
+from sonar_perception.models.detector import DETAILS
+from sonar_perception.models.model import Model
+from sonar_perception.pipeline.detection import Detection
+from sonar_perception.pipeline.tracker import Tracker
+from sonar_perception.records import BACKGROUND, Box, Floats
+from sonar_perception.settings import PipelineSettings
+from sonar_perception.settings.pipeline import DEFAULT_THRESHOLD
+from sonar_perception.sonar.crops import check_inside, cut
+from sonar_perception.sonar.decoder import Decoder
+from sonar_perception.sonar.frame import Frame, RawFrame, check_size
+from sonar_perception.sonar.positions import locate
+
+MAX_REGIONS = 1000
+REGIONS = ("detect", "roi", "frame", "topic")
+
+
+class Observed(NamedTuple):
+    boxes: list[Box]
+    objectness: Floats | None  # None where the regions were given.
+    features: Floats
+    evidence: Floats
+
+
+class Pipeline:
+    """Regions, crops, features, classes and tracks. The arguments are the node's parameters."""
+
+    def __init__(
+        self,
+        model: Model | None = None,
+        *,
+        regions: str | None = None,
+        roi: str | Sequence[float] | None = None,
+        tap: str | None = None,
+        threshold: float = DEFAULT_THRESHOLD,
+        detail: float = 1.0,
+        track: bool | None = None,
+    ) -> None:
+        self.model = model or load_model()
+        self.tap = self.model.tap_named(tap)
+        self.roi = None if roi is None else parse_box(roi, "roi")
+        self.regions = regions or ("roi" if self.roi else "detect")
+        self.threshold = threshold
+        self.detail = detail
+        if self.regions not in REGIONS:
+            raise SonarError(f"regions must be one of {', '.join(REGIONS)}, not {regions!r}")
+        if self.regions == "roi" and not self.roi:
+            raise SonarError("regions roi needs roi set to x,y,width,height")
+        if not 0 <= self.threshold <= 1:
+            raise SonarError(f"threshold must be from 0 to 1, not {threshold}")
+        if not DETAILS[0] <= detail <= DETAILS[1]:
+            raise SonarError(f"detail must be from {DETAILS[0]} to {DETAILS[1]}, not {detail}")
+        self.detector = None
+        if self.regions == "detect":
+            self.detector = self.model.detector or default_detector(self.model.encoder.runtime)
+        tracking = self.regions == "detect" if track is None else track
+        self.tracker = Tracker() if tracking else None
+
+    @classmethod
+    def from_settings(cls, settings: PipelineSettings, model: Model | None = None) -> "Pipeline":
+        """Load the settings' model, unless one is given."""
+        return cls(
+            model or load_model(settings.model, threads=settings.threads, device=settings.device),
+            regions=settings.regions,
+            roi=settings.roi,
+            tap=settings.tap,
+            threshold=settings.threshold,
+            detail=settings.detail,
+            track=settings.track,
+        )
+
+    @property
+    def needs_fan(self) -> bool:
+        """Whether a plain image that may be polar has to be refused."""
+        return self.regions == "detect"
+
+    def warm_up(self) -> None:
+        """Build the sessions now, so that the first frame is quick and a bad graph fails early."""
+        blank = np.zeros((64, 64), np.uint8)
+        self.model.analyse([blank], self.tap)
+        if self.detector:
+            self.detector.prepare()
+
+    def process(
+        self, image: Frame | ArrayLike, boxes: Sequence[Sequence[float]] | None = None
+    ) -> list[Detection]:
+        """Detections for one frame; with `boxes`, one for each of them, in their order.
+
+        Only a `Frame`, which has a stamp, is tracked. A bare image leaves no trace.
+        """
+        if isinstance(image, Frame):
+            return self.conclude(image, self.observe(image, boxes))
+        frame = Decoder().decode(RawFrame(_checked_pixels(image)))
+        return self._detections(frame, self.observe(frame, boxes), None)
+
+    def observe(self, frame: Frame, boxes: Sequence[Sequence[float]] | None = None) -> Observed:
+        """The costly half of `process`. It keeps no state, so frames can go through in parallel."""
+        objectness = None
+        if boxes is None and self.detector:
+            found, objectness = self.detector.propose(frame.image, self.threshold, self.detail)
+            if self.roi:
+                centres = found[:, :2] + found[:, 2:] / 2 - self.roi[:2]
+                inside = ((centres >= 0) & (centres <= self.roi[2:])).all(axis=1)
+                found, objectness = found[inside], objectness[inside]
+            boxes = found.tolist()
+        elif boxes is None:
+            boxes = [self._fixed_region(frame.image.shape)]
+        if len(boxes) > MAX_REGIONS:
+            raise SonarError(
+                f"{len(boxes)} regions in one frame are past the limit of {MAX_REGIONS}"
+            )
+        regions = [Box(*box) for box in boxes]
+        features, evidence = self.model.analyse((cut(frame.image, b) for b in regions), self.tap)
+        return Observed(regions, objectness, features, evidence)
+
+    def conclude(self, frame: Frame, observed: Observed) -> list[Detection]:
+        """The other half of `process`, to be called in the order of the frames."""
+        return self._detections(frame, observed, self.tracker)
+
+    def _fixed_region(self, shape: tuple[int, ...]) -> Box:
+        if self.regions == "topic":
+            raise SonarError("regions topic needs the frame's boxes")
+        if self.regions == "roi" and self.roi:
+            check_inside(self.roi, shape)
+            return self.roi
+        return Box(0, 0, shape[1], shape[0])
+
+    def _detections(
+        self, frame: Frame, observed: Observed, tracker: Tracker | None
+    ) -> list[Detection]:
+        boxes, objectness, features, evidence = observed
+        ids: list[int | None] = [None] * len(boxes)
+        if tracker:
+            tracks = tracker.follow(frame, np.array(boxes).reshape(-1, 4), features, evidence)
+            ids = [track.id for track in tracks]
+            evidence = np.array([t.evidence for t in tracks], np.float32).reshape(evidence.shape)
+        probabilities, predictions = self.model.judge(evidence)
+        detections = []
+        for row, (box, (label, score)) in enumerate(zip(boxes, predictions, strict=True)):
+            if objectness is not None and label.casefold() == BACKGROUND:
+                continue
+            found = 1.0 if objectness is None else float(objectness[row])
+            position = locate(box, frame.geometry) if frame.geometry else None
+            details = (features[row], probabilities[row], found, ids[row], position)
+            detections.append(Detection(box, label, score * found, *details))
+        if objectness is not None:
+            detections.sort(key=lambda detection: -detection.score)
+        return detections
+
+
+def _checked_pixels(image: ArrayLike) -> NDArray[Any]:
+    pixels = np.asarray(image)
+    is_picture = pixels.ndim == 2 or (pixels.ndim == 3 and pixels.shape[2] in (1, 3, 4))
+    if not is_picture or pixels.dtype.kind not in "uif":
+        raise SonarError(f"expected a grey or BGR image, not {pixels.dtype} shaped {pixels.shape}")
+    check_size(*pixels.shape[:2])
+    if pixels.ndim == 3:
+        return pixels[..., 0] if pixels.shape[2] == 1 else pixels[..., :3]
+    return pixels

@@ -1,0 +1,14 @@
+"""What only a running node has."""
+
+from dataclasses import dataclass
+
+from sonar_perception.settings.parsing import check_values, setting
+
+
+@dataclass(frozen=True)
+class NodeSettings:
+    autostart: bool = setting(True, "Configure and activate without a lifecycle manager.")
+    state_folder: str | None = setting(None, "Where live teaching is kept and saved.")
+
+    def __post_init__(self) -> None:
+        check_values(self)

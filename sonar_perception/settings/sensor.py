@@ -1,0 +1,63 @@
+"""How to read a sonar's frames, and the presets for known drivers."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from sonar_perception.errors import SonarError, blamed_on
+from sonar_perception.paths import shipped
+from sonar_perception.settings.parsing import check_values, parse, setting
+from sonar_perception.settings.topics import DEFAULT_IMAGE_TOPIC
+
+
+@dataclass(frozen=True)
+class SensorSettings:
+    """How to read a sonar's frames. What is left at None comes from the preset."""
+
+    sensor: str | None = setting(None, "A preset's name, or the path of your own preset.")
+    image_topic: str | None = setting(None, "The topic of the sonar's frames.")
+    colormap: str | None = setting(None, "auto, luminance, or the colour map to invert.")
+    intensity: str | None = setting(None, "auto, display, linear, db, or a bit depth.")
+    full_scale: float | None = setting(None, "The input value that becomes white.")
+    layout: str | None = setting(None, "What a plain image holds.", "auto", "fan", "polar")
+    range_min: float | None = setting(None, "The nearest range in an image, in metres.")
+    range_max: float | None = setting(None, "The farthest range in an image, in metres.")
+    fov: float | None = setting(None, "The horizontal field of view of an image, in degrees.")
+    beam_spacing: str | None = setting(None, "Of a polar image's columns.", "even", "sine")
+    far_first: bool | None = setting(None, "A polar image's first row is its farthest.")
+    mirror: bool | None = setting(None, "Swap left and right.")
+    beam_major: bool | None = setting(None, "Sonar messages store [beam, range].")
+    sound_speed: float | None = setting(None, "In m/s, for raw messages that give none.")
+    vertical_fov: float | None = setting(None, "In degrees; sets a position's covariance.")
+    axes: str | None = setting(None, "Of positions: x forward or z forward.", "rep103", "marine")
+
+    def __post_init__(self) -> None:
+        check_values(self)
+        for name, highest in (("fov", 180), ("vertical_fov", 180), ("sound_speed", 10_000)):
+            if (value := getattr(self, name)) is not None and not 0 < value <= highest:
+                raise SonarError(f"{name} must be above 0 and at most {highest}, not {value}")
+        near = self.range_min or 0
+        if near < 0 or (self.range_max is not None and self.range_max <= near):
+            raise SonarError(f"expected 0 <= range_min < range_max, not {near}, {self.range_max}")
+
+    @property
+    def live_topic(self) -> str:
+        """Where the node listens and `play` publishes."""
+        return self.with_preset().image_topic or DEFAULT_IMAGE_TOPIC
+
+    def with_preset(self) -> "SensorSettings":
+        if not self.sensor:
+            return self
+        import yaml
+
+        path = presets().get(self.sensor.lower(), Path(self.sensor).expanduser())
+        if not path.is_file():
+            raise SonarError(
+                f"no sensor preset {self.sensor!r}; choose from {', '.join(presets())}"
+            )
+        with blamed_on(f"the preset {path}", yaml.YAMLError):
+            preset = parse(SensorSettings, yaml.safe_load(path.read_bytes()) or {})
+        return replace(preset, **{k: v for k, v in vars(self).items() if v is not None})
+
+
+def presets() -> dict[str, Path]:
+    return {path.stem: path for path in sorted((shipped("config") / "sensors").glob("*.yaml"))}

@@ -1,0 +1,1 @@
+"""Sonar imaging: frames, fan geometry, intensity, colour maps, crops and the decoder."""
