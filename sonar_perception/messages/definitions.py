@@ -17,11 +17,18 @@ MESSAGE_FIELDS = {
             "string id"
         ),
         "Detection2DArray": "std_msgs/Header header; Detection2D[] detections",
+        "BoundingBox3D": "geometry_msgs/Pose center; geometry_msgs/Vector3 size",
+        "Detection3D": (
+            "std_msgs/Header header; ObjectHypothesisWithPose[] results; BoundingBox3D bbox;"
+            "string id"
+        ),
+        "Detection3DArray": "std_msgs/Header header; Detection3D[] detections",
         "Classification": "std_msgs/Header header; ObjectHypothesis[] results",
         "VisionInfo": (
             "std_msgs/Header header; string method; string database_location;int32 database_version"
         ),
     },
+    "tf2_msgs": {"TFMessage": "geometry_msgs/TransformStamped[] transforms"},
     "marine_acoustic_msgs": {
         "PingInfo": (
             "float32 frequency; float32 sound_speed; float32[] tx_beamwidths;"
