@@ -1,26 +1,42 @@
-"""Features, classes and detections from imaging sonars."""
+"""Features, classes and detections from imaging sonars.
 
+Example:
+    >>> import sonar_perception as sp
+    >>> pipeline = sp.Pipeline("mine.sonar")
+    >>> for frame in sp.open_source("dive", sp.SensorSettings(range_max=10)):
+    ...     for found in pipeline.process(frame):
+    ...         print(found.label, found.score, found.position)
+"""
+
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from sonar_perception.errors import SonarError
-    from sonar_perception.io.sources.opening import open_source
+    from sonar_perception.io.sources.opening import Recording, open_source
     from sonar_perception.models.catalogue import load_model
     from sonar_perception.models.model import Model
     from sonar_perception.pipeline.detection import Detection
     from sonar_perception.pipeline.pipeline import Pipeline
-    from sonar_perception.records import Box, Prediction
+    from sonar_perception.records import Box, LabelledBox, Prediction
+    from sonar_perception.settings import SensorSettings
     from sonar_perception.sonar.frame import Frame
+
+# ONNX Runtime's official builds report to Microsoft, unless this is set before they load.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 __version__ = "0.1.0"
 __all__ = [
     "Box",
     "Detection",
     "Frame",
+    "LabelledBox",
     "Model",
     "Pipeline",
     "Prediction",
+    "Recording",
+    "SensorSettings",
     "SonarError",
     "load_model",
     "open_source",
@@ -31,9 +47,12 @@ _HOMES = {
     "Box": "records",
     "Detection": "pipeline.detection",
     "Frame": "sonar.frame",
+    "LabelledBox": "records",
     "Model": "models.model",
     "Pipeline": "pipeline.pipeline",
     "Prediction": "records",
+    "Recording": "io.sources.opening",
+    "SensorSettings": "settings",
     "SonarError": "errors",
     "load_model": "models.catalogue",
     "open_source": "io.sources.opening",

@@ -18,7 +18,15 @@ MAX_LABEL_LENGTH = 200
 
 
 class Box(NamedTuple):
-    """A region in pixels; `x, y` is its top-left corner."""
+    """A region of a frame, in pixels.
+
+    Attributes:
+        x, y: Its top-left corner.
+        width, height: Its size.
+
+    Example:
+        >>> pipeline.process(frame, [sp.Box(x=120, y=200, width=48, height=32)])
+    """
 
     x: float
     y: float
@@ -27,11 +35,27 @@ class Box(NamedTuple):
 
 
 class LabelledBox(NamedTuple):
+    """A box, and the class of the object in it.
+
+    Example:
+        >>> sp.LabelledBox(sp.Box(120, 200, 48, 32), "tire")
+    """
+
     box: Box
     label: str
 
 
 class Prediction(NamedTuple):
+    """What a model calls one crop.
+
+    Attributes:
+        label: One of the model's classes, or "unknown".
+        score: The probability of the likeliest class, from 0 to 1.
+
+    Example:
+        >>> [(label, score)] = model.classify([crop])
+    """
+
     label: str
     score: float
 
