@@ -63,7 +63,7 @@ def cross_validate(model: Model, card: HeadCard, rows: Floats, data: Dataset) ->
             head = teaching.fit_head(
                 msgspec.structs.replace(card, labels=known), rows[:, taught], list(labels[taught])
             )
-            answers = replace(model, head=head).judge(head.evidence(rows[0, tested]))[1]
+            answers = replace(model, head=head).predict(head.evidence(rows[0, tested]))[1]
             pairs += zip(labels[tested], (answer.label for answer in answers), strict=True)
     return Estimate(pairs, units, kind)
 

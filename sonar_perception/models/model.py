@@ -1,7 +1,7 @@
 """A model: an encoder, the classes that it can name, and perhaps a detector."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
@@ -60,6 +60,25 @@ class Model:
             b"".join(self._parts().values()) + repr(self.labels).encode()
         ).hexdigest()
 
+    @property
+    def licence(self) -> str:
+        """The terms of every part and of all that it was made from, each once."""
+        terms = dict.fromkeys(origin.licence for origin in self.origins() if origin.licence)
+        return "; ".join(terms) or "none stated"
+
+    def origins(self) -> Iterator[Provenance]:
+        """The provenance of each part, and of the weights that it started from."""
+        card = self.card
+        for part in (card.encoder, card.head, card.detector):
+            origin = part.provenance if part else None
+            while origin:
+                yield origin
+                origin = origin.started_from
+
+    def with_detector(self, detector: Detector) -> "Model":
+        """The model with another detector."""
+        return replace(self, detector=detector)
+
     def tap_named(self, tap: str | None) -> str:
         return self.encoder.tap_named(tap or (self.head.card.tap if self.head else None))
 
@@ -70,11 +89,11 @@ class Model:
 
     def probabilities(self, crops: Iterable[ArrayLike]) -> Floats:
         """Shaped (n, len(labels)). A crop unlike every class gets a nearly even row."""
-        return self.judge(self._evidence(crops))[0]
+        return self.predict(self._evidence(crops))[0]
 
     def classify(self, crops: Iterable[ArrayLike]) -> list[Prediction]:
         """The score is the likeliest class's probability, also where the label is "unknown"."""
-        return self.judge(self._evidence(crops))[1]
+        return self.predict(self._evidence(crops))[1]
 
     def _evidence(self, crops: Iterable[ArrayLike]) -> Floats:
         if not self.labels:
@@ -96,7 +115,7 @@ class Model:
             evidence[empty] = [label.casefold() == BACKGROUND for label in self.labels]
         return tensors[tap], evidence
 
-    def judge(self, evidence: Floats) -> tuple[Floats, list[Prediction]]:
+    def predict(self, evidence: Floats) -> tuple[Floats, list[Prediction]]:
         """Probabilities and predictions from the evidence that `analyse` gave."""
         labels = self.labels
         if not labels:
@@ -110,6 +129,8 @@ class Model:
         known = evidence.max(axis=1) > (self.head.card.unknown_below if self.head else 0)
         rows = zip(evidence.argmax(axis=1), probabilities.max(axis=1).tolist(), known, strict=True)
         return probabilities, [Prediction(labels[n] if ok else UNKNOWN, p) for n, p, ok in rows]
+
+    judge = predict
 
     def teach(
         self, crops: Iterable[ArrayLike], labels: Iterable[str], tap: str | None = None

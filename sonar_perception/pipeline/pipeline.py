@@ -1,6 +1,7 @@
 """One frame in, its detections out. The node and the offline commands both call this."""
 
 from collections.abc import Sequence
+from os import PathLike
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,11 +26,23 @@ MAX_REGIONS = 1000
 REGIONS = ("detect", "roi", "frame", "topic")
 
 
-class Observed(NamedTuple):
+class Regions(NamedTuple):
+    """What the networks make of one frame, before tracking. Each array has a row for each box."""
+
     boxes: list[Box]
     objectness: Floats | None  # None where the regions were given.
     features: Floats
     evidence: Floats
+
+    def above(self, threshold: float) -> "Regions":
+        """The regions that `detect` keeps at this threshold. Given regions all stay."""
+        if self.objectness is None:
+            return self
+        kept = np.flatnonzero(self.objectness >= threshold)
+        return Regions([self.boxes[row] for row in kept], *(rows[kept] for rows in self[1:]))
+
+
+Observed = Regions
 
 
 class Pipeline:
@@ -37,7 +50,7 @@ class Pipeline:
 
     def __init__(
         self,
-        model: Model | None = None,
+        model: Model | str | PathLike[str] | None = None,
         *,
         regions: str | None = None,
         roi: str | Sequence[float] | None = None,
@@ -46,7 +59,7 @@ class Pipeline:
         detail: float = 1.0,
         track: bool | None = None,
     ) -> None:
-        self.model = model or load_model()
+        self.model = model if isinstance(model, Model) else load_model(model)
         self.tap = self.model.tap_named(tap)
         self.roi = None if roi is None else parse_box(roi, "roi")
         self.regions = regions or ("roi" if self.roi else "detect")
@@ -65,6 +78,7 @@ class Pipeline:
             self.detector = self.model.detector or default_detector(self.model.encoder.runtime)
         tracking = self.regions == "detect" if track is None else track
         self.tracker = Tracker() if tracking else None
+        self.foreign_warning: str | None = None
 
     @classmethod
     def from_settings(cls, settings: PipelineSettings, model: Model | None = None) -> "Pipeline":
@@ -99,11 +113,13 @@ class Pipeline:
         Only a `Frame`, which has a stamp, is tracked. A bare image leaves no trace.
         """
         if isinstance(image, Frame):
-            return self.conclude(image, self.observe(image, boxes))
+            return self.track_and_classify(image, self.extract_regions(image, boxes))
         frame = Decoder().decode(RawFrame(_checked_pixels(image)))
-        return self._detections(frame, self.observe(frame, boxes), None)
+        return self._detections(frame, self.extract_regions(frame, boxes), None)
 
-    def observe(self, frame: Frame, boxes: Sequence[Sequence[float]] | None = None) -> Observed:
+    def extract_regions(
+        self, frame: Frame, boxes: Sequence[Sequence[float]] | None = None
+    ) -> Regions:
         """The costly half of `process`. It keeps no state, so frames can go through in parallel."""
         objectness = None
         if boxes is None and self.detector:
@@ -121,11 +137,25 @@ class Pipeline:
             )
         regions = [Box(*box) for box in boxes]
         features, evidence = self.model.analyse((cut(frame.image, b) for b in regions), self.tap)
-        return Observed(regions, objectness, features, evidence)
+        return Regions(regions, objectness, features, evidence)
 
-    def conclude(self, frame: Frame, observed: Observed) -> list[Detection]:
+    def track_and_classify(self, frame: Frame, regions: Regions) -> list[Detection]:
         """The other half of `process`, to be called in the order of the frames."""
-        return self._detections(frame, observed, self.tracker)
+        return self._detections(frame, regions, self.tracker)
+
+    observe, conclude = extract_regions, track_and_classify
+
+    def with_threshold(self, threshold: float) -> "Pipeline":
+        """A pipeline with tracks of its own, to finish regions extracted at a lower threshold."""
+        return Pipeline(
+            self.model,
+            regions=self.regions,
+            roi=self.roi,
+            tap=self.tap,
+            threshold=threshold,
+            detail=self.detail,
+            track=self.tracker is not None,
+        )
 
     def _fixed_region(self, shape: tuple[int, ...]) -> Box:
         if self.regions == "topic":
@@ -136,15 +166,15 @@ class Pipeline:
         return Box(0, 0, shape[1], shape[0])
 
     def _detections(
-        self, frame: Frame, observed: Observed, tracker: Tracker | None
+        self, frame: Frame, regions: Regions, tracker: Tracker | None
     ) -> list[Detection]:
-        boxes, objectness, features, evidence = observed
+        boxes, objectness, features, evidence = regions.above(self.threshold)
         ids: list[int | None] = [None] * len(boxes)
         if tracker:
             tracks = tracker.follow(frame, np.array(boxes).reshape(-1, 4), features, evidence)
             ids = [track.id for track in tracks]
             evidence = np.array([t.evidence for t in tracks], np.float32).reshape(evidence.shape)
-        probabilities, predictions = self.model.judge(evidence)
+        probabilities, predictions = self.model.predict(evidence)
         detections = []
         for row, (box, (label, score)) in enumerate(zip(boxes, predictions, strict=True)):
             if objectness is not None and label.casefold() == BACKGROUND:
