@@ -1,6 +1,7 @@
 """Results as files: CSV, features, a bag or a video. The name's suffix says which."""
 
 import csv
+import math
 import shutil
 import struct
 import sys
@@ -32,6 +33,7 @@ Sink = Callable[[Frame, Sequence[Detection]], None]
 COLUMNS = (
     *("stamp", "x", "y", "width", "height", "label", "score"),
     *("objectness", "track", "x_m", "y_m", "z_m", "file"),
+    *("range_m", "bearing_deg", "width_m", "length_m"),
 )
 CODECS = {".mp4": "mp4v", ".avi": "MJPG"}
 BAG_SUFFIXES = ("", ".bag", ".mcap")
@@ -91,10 +93,24 @@ def _rows(file: TextIO) -> Iterator[Sink]:
         for found in detections:
             box = [f"{value:g}" for value in found.box]
             scores = [f"{found.score:.6f}", f"{found.objectness:.6f}"]
-            place = [f"{value:.4f}" for value in found.position[:3]] if found.position else [""] * 3
+            place, polar = [""] * 3, [""] * 4
+            if at := found.position:
+                place = [f"{value:.4f}" for value in at[:3]]
+                polar = [
+                    f"{v:.4f}" for v in (at.range, math.degrees(at.bearing), at.width, at.length)
+                ]
             label, name = as_text(found.label), as_text(frame.name)
             writer.writerow(
-                [stamp_text(frame.stamp), *box, label, *scores, found.track_id, *place, name]
+                [
+                    stamp_text(frame.stamp),
+                    *box,
+                    label,
+                    *scores,
+                    found.track_id,
+                    *place,
+                    name,
+                    *polar,
+                ]
             )
 
     yield add

@@ -28,11 +28,13 @@ class SensorSettings:
     beam_major: bool | None = setting(None, "Sonar messages store [beam, range].")
     sound_speed: float | None = setting(None, "In m/s, for raw messages that give none.")
     vertical_fov: float | None = setting(None, "In degrees; sets a position's covariance.")
-    axes: str | None = setting(None, "Of positions: x forward or z forward.", "rep103", "marine")
+    axes: str | None = setting(
+        None, "Of positions, if not the message's own.", "rep103", "marine", "optical"
+    )
 
     def __post_init__(self) -> None:
         check_values(self)
-        for name, highest in (("fov", 180), ("vertical_fov", 180), ("sound_speed", 10_000)):
+        for name, highest in (("fov", 360), ("vertical_fov", 180), ("sound_speed", 10_000)):
             if (value := getattr(self, name)) is not None and not 0 < value <= highest:
                 raise SonarError(f"{name} must be above 0 and at most {highest}, not {value}")
         near = self.range_min or 0

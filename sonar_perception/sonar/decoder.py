@@ -1,6 +1,8 @@
 """The one decoder: whatever a driver sent becomes an 8-bit fan on the models' scale."""
 
 import math
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -9,6 +11,7 @@ import numpy as np
 from sonar_perception.errors import SonarError
 from sonar_perception.records import Grey
 from sonar_perception.settings import SensorSettings
+from sonar_perception.sonar.beams import PolarPicture
 from sonar_perception.sonar.colormaps import ColourInverter
 from sonar_perception.sonar.frame import Beams, FanGeometry, Frame, RawFrame
 from sonar_perception.sonar.intensity import IntensityScale
@@ -39,13 +42,22 @@ class Decoder:
         (height, width, *channels), dtype = self._pixels
         return f"{width}x{height} {dtype.type.__name__}{' colour' * len(channels)}, {self.layout}"
 
+    def settle(self, sample: Iterable[RawFrame]) -> None:
+        """Learn the stream from a sample, so that its frames decode the same in any order."""
+        for raw in sample:
+            with suppress(SonarError):
+                self.decode(raw)
+
     def decode(self, raw: RawFrame) -> Frame:
         pixels = raw.pixels if raw.pixels.ndim == 2 else self._colours(raw.pixels)
         image = self._intensity(pixels)
-        geometry, self._pixels = None, (raw.pixels.shape, raw.pixels.dtype)
+        polar, geometry, self._pixels = None, None, (raw.pixels.shape, raw.pixels.dtype)
         self.layout = "polar" if raw.beams else self._layout_of(image)
         if self.layout == "polar":
-            image, geometry = self._to_fan(image, raw.beams or self._given_beams(*image.shape))
+            beams = raw.beams or self._given_beams(*image.shape)
+            if self.settings.mirror:
+                beams = beams._replace(bearings=-beams.bearings)
+            polar, (image, geometry) = PolarPicture(beams), self._to_fan(image, beams)
         else:
             if self.layout == "fan":
                 geometry = self._fan_geometry
@@ -53,7 +65,22 @@ class Decoder:
                     image = blacken_surround(image)
             if self.settings.mirror:
                 image = np.ascontiguousarray(image[:, ::-1])
-        return Frame(image, raw.stamp, raw.frame_id, geometry, raw.name)
+        if geometry and raw.axes and not self.settings.axes:
+            geometry = replace(geometry, axes=raw.axes)
+        fan = geometry.fan if geometry else None
+        doubt = None
+        if self.layout == "plain" and image.min() != image.max():
+            doubt = (
+                f"the {image.shape[1]}x{image.shape[0]} image has no fan outline. If it is polar, "
+                "set sensor, or fov and range_max. If it is a fan or part of one, set layout to "
+                "fan. If it is a crop of one object, set regions to frame"
+            )
+        frame = Frame(
+            image, raw.stamp, raw.frame_id, geometry, raw.name, raw.timed, fan, polar, doubt
+        )
+        if self.need_fan:
+            frame.require_fan()
+        return frame
 
     def _layout_of(self, image: Grey) -> str:
         if image.shape == self._fan_shape:
@@ -66,12 +93,6 @@ class Decoder:
             return "fan"
         if self.settings.range_max and self.settings.fov:
             return "polar"
-        if self.need_fan and image.min() != image.max():
-            raise SonarError(
-                f"the {image.shape[1]}x{image.shape[0]} image has no fan outline. If it is polar, "
-                "set sensor, or fov and range_max. If it is a fan or part of one, set layout to "
-                "fan. If it is a crop of one object, set regions to frame"
-            )
         return "plain"
 
     def _given_beams(self, rows: int, columns: int) -> Beams:
@@ -97,11 +118,10 @@ class Decoder:
         return self._completed(FanGeometry(width / 2, far / step, step, near, far), None)
 
     def _to_fan(self, polar: Grey, beams: Beams) -> tuple[Grey, FanGeometry]:
-        if self.settings.mirror:
-            beams = beams._replace(bearings=-beams.bearings)
         if self._map is None or not self._map.fits(beams):
             self._map = FanMap(beams)
-        return self._map(polar), self._completed(self._map.geometry(beams), beams.vertical_fov)
+        geometry = FanGeometry.of(self._map.fan, self._map.metres_per_pixel(beams))
+        return self._map(polar), self._completed(geometry, beams.vertical_fov)
 
     def _completed(self, geometry: FanGeometry, reported_fov: float | None) -> FanGeometry:
         given = math.radians(self.settings.vertical_fov or 0)

@@ -1,14 +1,16 @@
 """A frame before and after decoding."""
 
-import math
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from sonar_perception.errors import SonarError
 from sonar_perception.records import Grey
+from sonar_perception.sonar.beams import Beams, PolarPicture
+from sonar_perception.sonar.fan import Fan, FanGeometry, Table
+from sonar_perception.sonar.upright import UprightView, box_rows, upright_view
+
+__all__ = ["Beams", "FanGeometry", "Frame", "RawFrame", "check_size"]
 
 MAX_SIDE = 16_384
 MAX_PIXELS = 1 << 25
@@ -25,14 +27,6 @@ def check_size(height: int, width: int) -> None:
         )
 
 
-class Beams(NamedTuple):
-    """The centres of a polar image's rows and columns."""
-
-    ranges: NDArray[np.float64]  # Metres.
-    bearings: NDArray[np.float64]  # Radians, positive to the left.
-    vertical_fov: float | None = None  # Radians.
-
-
 class RawFrame(NamedTuple):
     """Pixels as the driver sent them: any number type, grey or BGR, fan or polar."""
 
@@ -41,29 +35,66 @@ class RawFrame(NamedTuple):
     frame_id: str = "sonar"
     beams: Beams | None = None
     name: str = ""  # The file's, in a folder of images.
-
-
-@dataclass(frozen=True)
-class FanGeometry:
-    """Where a fan's pixels lie. Pixel (0, 0) covers the square from (0, 0) to (1, 1)."""
-
-    apex_x: float
-    apex_y: float
-    metres_per_pixel: float
-    range_min: float
-    range_max: float
-    vertical_fov: float = math.radians(20)  # The widest among the supported sonars.
-    axes: str = "rep103"
-
-    def forward_and_left(self, x: float, y: float) -> tuple[float, float]:
-        return (self.apex_y - y) * self.metres_per_pixel, (self.apex_x - x) * self.metres_per_pixel
+    timed: bool = True  # False where the source has no clock, and the stamp is invented.
+    axes: str | None = None  # Those of `frame_id`, where the message shows them.
 
 
 class Frame(NamedTuple):
-    """An 8-bit picture on the models' scale: a fan with its apex down, or a plain crop."""
+    """One decoded picture. Every box in the package is in the pixels of its `image`.
+
+    Attributes:
+        image: Grey `uint8` levels, where 0 to 255 spans about 80 dB. A drawn fan keeps the
+            source picture's pixels, with all else made black. Polar data is drawn as a fan with
+            its apex down. Any other picture is taken as a crop.
+        stamp: The time in nanoseconds.
+        frame_id: The coordinate frame of the sonar, in which positions are given.
+        geometry: What places pixels in metres, or None where the range is unknown.
+        name: The file's name, in a folder of images.
+        timed: False where the source has no clock, and the stamp is invented.
+        fan: The fan's outline in pixels, or None for a crop. It needs no range.
+        polar: The polar picture that `image` was drawn from, or None.
+        doubt: Why the picture can serve as a crop only, or None.
+
+    Example:
+        >>> for frame in sp.open_source("dive.mcap"):
+        ...     print(frame.stamp, frame.image.shape, frame.geometry.range_max)
+    """
 
     image: Grey
-    stamp: int = 0  # Nanoseconds.
+    stamp: int = 0
     frame_id: str = "sonar"
     geometry: FanGeometry | None = None
     name: str = ""
+    timed: bool = True
+    fan: Fan | None = None
+    polar: PolarPicture | None = None
+    doubt: str | None = None
+
+    def require_fan(self) -> None:
+        """Refuse a picture that may be polar, where a detector would answer wrongly."""
+        if self.doubt:
+            raise SonarError(self.doubt)
+
+    def upright(self) -> UprightView:
+        """The fan with its apex down and its margins cut, and box maps to it and back."""
+        return upright_view(self.image, self.fan)
+
+    @property
+    def source_shape(self) -> tuple[int, ...]:
+        """The height and width of the picture as the source holds it."""
+        return self.polar.shape if self.polar else self.image.shape
+
+    def from_source(self, boxes: ArrayLike) -> Table:
+        """Boxes drawn on the source's picture, as rows of x, y, width and height on `image`."""
+        if self.polar and self.geometry:
+            return self.polar.boxes_to_fan(box_rows(boxes), self.geometry)
+        return box_rows(boxes)
+
+    def to_source(self, boxes: ArrayLike) -> Table:
+        """Boxes on `image` as boxes on the source's picture.
+
+        Between polar and fan, each result encloses the box given, so a round trip grows a box.
+        """
+        if self.polar and self.geometry:
+            return self.polar.boxes_from_fan(box_rows(boxes), self.geometry)
+        return box_rows(boxes)

@@ -4,16 +4,16 @@ import math
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from sonar_perception.errors import SonarError
 from sonar_perception.records import Grey
-from sonar_perception.sonar.frame import Beams, FanGeometry
+from sonar_perception.sonar.beams import Beams, outer_edges, pixels_at
+from sonar_perception.sonar.fan import QUARTER_TURN, Fan, Table
+
+__all__ = ["FanMap", "Table"]
 
 MIN_ROWS, MAX_ROWS, MAX_COLUMNS = 256, 1024, 2048
 OUTSIDE = -8.0
-
-Table = NDArray[np.float64]
 
 
 def _edges(centres: Table, what: str) -> tuple[float, float]:
@@ -23,13 +23,12 @@ def _edges(centres: Table, what: str) -> tuple[float, float]:
         raise SonarError(f"a polar frame needs two or more finite {what}")
     if not ((steps > 0).all() or (steps < 0).all()):
         raise SonarError(f"the frame's {what} neither only rise nor only fall")
-    low, high = sorted((centres[0] - steps[0] / 2, centres[-1] + steps[-1] / 2))
-    return float(low), float(high)
+    low, high = sorted(outer_edges(centres))
+    return low, high
 
 
 def _index_of(values: Table, centres: Table) -> Table:
-    order = np.argsort(centres)
-    return np.interp(values, centres[order], order)
+    return (pixels_at(values, centres) - 0.5).clip(0, len(centres) - 1)
 
 
 class FanMap:
@@ -41,15 +40,16 @@ class FanMap:
     def __init__(self, beams: Beams) -> None:
         near, far = _edges(beams.ranges, "ranges")
         right, left = _edges(beams.bearings, "bearings")
-        if beams.ranges.min() < 0 or np.abs(beams.bearings).max() > math.pi / 2 + 1e-3:
-            raise SonarError("ranges must not be negative, nor bearings over 90 degrees to a side")
+        if beams.ranges.min() < 0 or np.abs(beams.bearings).max() > math.pi + 1e-3:
+            raise SonarError("ranges must not be negative, nor bearings over 180 degrees to a side")
         self._bearings = beams.bearings
         self._unit = int(beams.ranges.argmax())
         unit = beams.ranges[self._unit]
         self._ranges = beams.ranges / unit
         self._near, self._far = max(near, 0) / unit, far / unit
 
-        angles = np.array([right, left, min(max(0, right), left)])
+        angles = (QUARTER_TURN * np.arange(-2, 3)).clip(right, left)
+        angles = np.r_[right, left, angles]
         radii = np.array([[self._near], [self._far]])
         forward, leftward = radii * np.cos(angles), radii * np.sin(angles)
         depth, breadth = np.ptp(forward), np.ptp(leftward)
@@ -58,10 +58,12 @@ class FanMap:
             max(min(bin_size, depth / MIN_ROWS), depth / MAX_ROWS, breadth / MAX_COLUMNS)
         )
         height, width = max(1, round(depth / self._step)), max(1, round(breadth / self._step))
-        self._apex = (width * leftward.max() / breadth, forward.max() / self._step)
+        apex_x, apex_y = float(width * leftward.max() / breadth), float(forward.max() / self._step)
+        radii_in_pixels = float(self._near / self._step), float(self._far / self._step)
+        self.fan = Fan(apex_x, apex_y, *radii_in_pixels, right, left)
 
-        y = (self._apex[0] - np.arange(width) - 0.5)[None] * self._step
-        x = (self._apex[1] - np.arange(height) - 0.5)[:, None] * self._step
+        y = (apex_x - np.arange(width) - 0.5)[None] * self._step
+        x = (apex_y - np.arange(height) - 0.5)[:, None] * self._step
         distance, bearing = np.hypot(x, y), np.arctan2(y, x)
         inside = (distance >= self._near) & (distance <= self._far)
         inside &= (bearing >= right) & (bearing <= left)
@@ -80,10 +82,8 @@ class FanMap:
         drift = np.abs(beams.ranges / beams.ranges[self._unit] - self._ranges).max()
         return bool(drift < self._step / 10) and np.array_equal(beams.bearings, self._bearings)
 
-    def geometry(self, beams: Beams) -> FanGeometry:
-        unit = float(beams.ranges[self._unit])
-        apex_x, apex_y = map(float, self._apex)
-        return FanGeometry(apex_x, apex_y, self._step * unit, self._near * unit, self._far * unit)
+    def metres_per_pixel(self, beams: Beams) -> float:
+        return self._step * float(beams.ranges[self._unit])
 
     def __call__(self, polar: Grey) -> Grey:
         if self._rows != len(polar):

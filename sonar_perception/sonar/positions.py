@@ -4,20 +4,29 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sonar_perception.records import Box
-from sonar_perception.sonar.frame import FanGeometry
+from sonar_perception.sonar.fan import FanGeometry, Table
 
 # Rows are the header frame's x, y and z, in terms of forward, left and up.
-AXES = {"rep103": np.eye(3), "marine": np.array([[0.0, 0, 1], [0, -1, 0], [1, 0, 0]])}
+AXES = {
+    "rep103": np.eye(3),
+    "marine": np.array([[0.0, 0, 1], [0, -1, 0], [1, 0, 0]]),
+    "optical": np.array([[0.0, -1, 0], [0, 0, -1], [1, 0, 0]]),
+}
 
 
 class Position(NamedTuple):
+    """A box's centre in the header's frame, and the box as the sonar sees it."""
+
     x: float
     y: float
     z: float
-    covariance: NDArray[np.float64]  # 3x3, in square metres.
+    covariance: Table  # 3x3, in square metres.
+    range: float = math.nan  # Metres from the sonar.
+    bearing: float = math.nan  # Radians, positive to port, whatever the axes.
+    width: float = math.nan  # The box's side from port to starboard, in metres.
+    length: float = math.nan  # Its side from near to far.
 
 
 def locate(box: Box, geometry: FanGeometry) -> Position:
@@ -27,11 +36,12 @@ def locate(box: Box, geometry: FanGeometry) -> Position:
     sonar of this kind cannot measure. An even spread over a width has a variance of width**2 / 12.
     """
     forward, left = geometry.forward_and_left(box.x + box.width / 2, box.y + box.height / 2)
-    spreads = (
-        box.height * geometry.metres_per_pixel,
-        box.width * geometry.metres_per_pixel,
-        2 * math.hypot(forward, left) * math.sin(geometry.vertical_fov / 2),
-    )
+    distance = math.hypot(forward, left)
+    width, length = box.width * geometry.metres_per_pixel, box.height * geometry.metres_per_pixel
+    if geometry.fan.quarter_turns % 2:
+        width, length = length, width
+    spreads = (length, width, 2 * distance * math.sin(geometry.vertical_fov / 2))
     axes = AXES[geometry.axes]
     x, y, z = (axes @ (forward, left, 0)).tolist()
-    return Position(x, y, z, (axes * np.square(spreads) / 12) @ axes.T)
+    covariance = (axes * np.square(spreads) / 12) @ axes.T
+    return Position(x, y, z, covariance, distance, math.atan2(left, forward), width, length)

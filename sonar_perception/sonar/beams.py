@@ -1,0 +1,86 @@
+"""The rows and columns of a polar picture, and boxes drawn on one."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sonar_perception.sonar.fan import FanGeometry, Table
+
+# Points around a unit square. A straight side becomes an arc, which corners alone would cut.
+_STEPS = np.linspace(0, 1, 33)
+_BORDER = np.concatenate(
+    [
+        np.stack(np.broadcast_arrays(*pair), axis=1)
+        for pair in ((_STEPS, 0), (_STEPS, 1), (0, _STEPS), (1, _STEPS))
+    ]
+)
+
+
+class Beams(NamedTuple):
+    """The centres of a polar image's rows and columns."""
+
+    ranges: Table  # Metres.
+    bearings: Table  # Radians, positive to the left.
+    vertical_fov: float | None = None  # Radians.
+
+
+class PolarPicture(NamedTuple):
+    """A polar picture as its source holds it. Boxes are rows of x, y, width and height."""
+
+    beams: Beams
+    transposed: bool = False  # Range runs along the picture's columns.
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        across, down = self._centres()
+        return len(down), len(across)
+
+    def boxes_to_fan(self, boxes: Table, geometry: FanGeometry) -> Table:
+        """The smallest box on the fan that holds each box."""
+        x, y = (
+            np.interp(pixels, *_knots(centres))
+            for pixels, centres in zip(_borders(boxes), self._centres(), strict=True)
+        )
+        ranges, bearings = (x, y) if self.transposed else (y, x)
+        points = geometry.fan.from_polar(ranges / geometry.metres_per_pixel, bearings)
+        return _enclosing(points[..., 0], points[..., 1])
+
+    def boxes_from_fan(self, boxes: Table, geometry: FanGeometry) -> Table:
+        """The smallest box on this picture that holds each box."""
+        radii, bearings = geometry.fan.to_polar(*_borders(boxes))
+        ranges = radii * geometry.metres_per_pixel
+        values = (ranges, bearings) if self.transposed else (bearings, ranges)
+        return _enclosing(*map(pixels_at, values, self._centres()))
+
+    def _centres(self) -> tuple[Table, Table]:
+        """What the picture's x and y stand for."""
+        ranges, bearings, _ = self.beams
+        return (ranges, bearings) if self.transposed else (bearings, ranges)
+
+
+def outer_edges(centres: Table) -> tuple[float, float]:
+    """Where the first bin starts and the last one ends."""
+    first, second, last_but_one, last = centres[[0, 1, -2, -1]].tolist()
+    return first - (second - first) / 2, last + (last - last_but_one) / 2
+
+
+def pixels_at(values: Table, centres: Table) -> Table:
+    """Where ranges or bearings lie along their axis of the picture."""
+    pixels, known = _knots(centres)
+    order = np.argsort(known)
+    return np.interp(values, known[order], pixels[order])
+
+
+def _knots(centres: Table) -> tuple[Table, Table]:
+    """Pixel coordinates from edge to edge, and the range or bearing at each."""
+    start, end = outer_edges(centres)
+    return np.r_[0, np.arange(len(centres)) + 0.5, len(centres)], np.r_[start, centres, end]
+
+
+def _borders(boxes: Table) -> tuple[Table, Table]:
+    points = boxes[:, None, :2] + _BORDER * boxes[:, None, 2:]
+    return points[..., 0], points[..., 1]
+
+
+def _enclosing(x: Table, y: Table) -> Table:
+    return np.stack([x.min(axis=1), y.min(axis=1), np.ptp(x, axis=1), np.ptp(y, axis=1)], axis=1)

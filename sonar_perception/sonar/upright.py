@@ -1,0 +1,68 @@
+"""The view that the models see: a fan with its apex down and no margin around it."""
+
+import math
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sonar_perception.records import Grey
+from sonar_perception.sonar.fan import Fan, Table
+
+KEPT_MARGIN = 0.04  # A picture whose margins are all under this share of its sides stays whole.
+
+Window = tuple[int, int, int, int]  # Left, top, width and height.
+
+
+class UprightView(NamedTuple):
+    """A part of a frame, turned by quarter turns. Boxes are rows of x, y, width and height."""
+
+    image: Grey
+    left: int = 0  # Where the part lies in the frame.
+    top: int = 0
+    quarter_turns: int = 0  # Clockwise, from the frame to the view.
+
+    def from_frame(self, boxes: ArrayLike) -> Table:
+        """Boxes on `Frame.image` as boxes on this view."""
+        shape = self.image.shape[:: -1 if self.quarter_turns % 2 else 1]
+        return _turned(box_rows(boxes) - (self.left, self.top, 0, 0), shape, self.quarter_turns)
+
+    def to_frame(self, boxes: ArrayLike) -> Table:
+        """Boxes on this view as boxes on `Frame.image`."""
+        turned = _turned(box_rows(boxes), self.image.shape, -self.quarter_turns % 4)
+        return turned + np.array([self.left, self.top, 0, 0])
+
+
+def box_rows(boxes: ArrayLike) -> Table:
+    return np.asarray(boxes, np.float64).reshape(-1, 4)
+
+
+def upright_view(image: Grey, fan: Fan | None) -> UprightView:
+    """The image itself, with no copy, where its fan is upright and fills it."""
+    if fan is None:
+        return UprightView(image)
+    left, top, width, height = _window(fan, image.shape)
+    if (height, width) != image.shape or fan.quarter_turns:
+        part = image[top : top + height, left : left + width]
+        image = np.ascontiguousarray(np.rot90(part, -fan.quarter_turns))
+    return UprightView(image, left, top, fan.quarter_turns)
+
+
+@lru_cache(maxsize=16)
+def _window(fan: Fan, shape: tuple[int, ...]) -> Window:
+    size, outline = np.array(shape[::-1]), fan.outline()
+    low = np.rint(outline.min(axis=0)).clip(0, size - 1)
+    high = np.rint(outline.max(axis=0)).clip(low + 1, size)
+    if (np.maximum(low, size - high) < KEPT_MARGIN * size).all():
+        return 0, 0, shape[1], shape[0]
+    left, top, width, height = map(math.floor, (*low, *(high - low)))
+    return left, top, width, height
+
+
+def _turned(boxes: Table, shape: tuple[int, ...], quarter_turns: int) -> Table:
+    """The boxes after their picture, of this shape, is turned clockwise."""
+    for _ in range(quarter_turns):
+        x, y, width, height = boxes.T
+        boxes, shape = np.stack([shape[0] - y - height, x, height, width], axis=1), shape[::-1]
+    return boxes
