@@ -23,6 +23,8 @@ CLASSIFICATION = "vision_msgs/msg/Classification"
 VISION_INFO = "vision_msgs/msg/VisionInfo"
 CLOCK = "rosgraph_msgs/msg/Clock"
 
+STAMP_END = 12  # The bytes of a serialised message that hold its header's stamp.
+
 
 def current_name(msgtype: str) -> str:
     """Older bags name the sonar messages' package `acoustic_msgs`."""
@@ -74,11 +76,12 @@ def new_header(stamp: int, frame_id: str) -> Message:
     return new("std_msgs/msg/Header", time, frame_id)
 
 
-def peek_stamp(data: bytes) -> int:
+def peek_stamp(data: bytes, *, ros1: bool = False) -> int:
     """The stamp of a serialised message that begins with a header, or 0 if it is too short."""
-    if len(data) < 12:
+    if len(data) < STAMP_END:
         return 0
-    seconds, nanoseconds = struct.unpack_from("<iI" if data[1] & 1 else ">iI", data, 4)
+    # It follows ROS 1's sequence number, or the four bytes that give CDR's byte order.
+    seconds, nanoseconds = struct.unpack_from("<iI" if ros1 or data[1] & 1 else ">iI", data, 4)
     return int(seconds * SECOND + nanoseconds)
 
 

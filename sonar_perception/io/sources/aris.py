@@ -2,7 +2,6 @@
 
 import math
 import struct
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -53,6 +52,13 @@ def _shape(header: dict[str, float]) -> tuple[int, int]:
     return int(header["samples"]), BEAMS_OF_MODE[int(header["ping_mode"])]
 
 
+def _stamp(header: dict[str, float]) -> int:
+    microseconds = int(header["sonar_time"] or header["pc_time"])
+    if microseconds >= (1 << 31) * 10**6:
+        raise SonarError("the frame's time is past what a ROS stamp holds")
+    return microseconds * 1000
+
+
 class ArisFile(Source):
     kind = "ARIS recording"
 
@@ -71,16 +77,16 @@ class ArisFile(Source):
         if rest:
             self.note_loss(f"it is cut off in frame {self.count + 1}, which is left out")
 
-    def raw_frames(self) -> Iterator[RawFrame | SonarError]:
+    def _read(self, number: int, size: int) -> bytes:
         with self.path.open("rb") as file:
-            file.seek(HEADER_BYTES)
-            for _ in range(self.count):
-                try:
-                    yield self._frame(file.read(self._frame_bytes))
-                except SonarError as error:
-                    yield error
+            file.seek(HEADER_BYTES + number * self._frame_bytes)
+            return file.read(size)
 
-    def _frame(self, content: bytes) -> RawFrame:
+    def stamp(self, number: int) -> int:
+        return _stamp(_read_header(self._read(number, HEADER_BYTES)))
+
+    def raw_frame(self, number: int) -> RawFrame:
+        content = self._read(number, self._frame_bytes)
         header = _read_header(content)
         samples, beams = _shape(header)
         if (samples, beams) != self._shape:
@@ -97,7 +103,4 @@ class ArisFile(Source):
             VERTICAL_FOV,
         )
         pixels = np.frombuffer(content, np.uint8, offset=HEADER_BYTES).reshape(samples, beams)
-        microseconds = int(header["sonar_time"] or header["pc_time"])
-        if microseconds >= (1 << 31) * 10**6:
-            raise SonarError("the frame's time is past what a ROS stamp holds")
-        return RawFrame(pixels, microseconds * 1000, beams=table)
+        return RawFrame(pixels, _stamp(header), beams=table)

@@ -4,28 +4,25 @@ A ROS 2 bag is read by its storage files. Its metadata only says what should be 
 power cut leaves none and rosbags yields nothing when it disagrees with the files.
 """
 
+import heapq
 import shutil
 import tempfile
 import weakref
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 
+import msgspec
 import yaml
 import zstandard
 
 from sonar_perception.errors import SonarError, blamed_on
 from sonar_perception.io.listing import visible_entries
 from sonar_perception.io.sources.source import Source
-from sonar_perception.io.sources.storage import salvage
-from sonar_perception.io.sources.storage.base import (
-    MAX_RECORD_BYTES,
-    Channel,
-    IndexedStorage,
-    ScannedStorage,
-    Storage,
-)
+from sonar_perception.io.sources.storage.base import MAX_RECORD_BYTES, Channel, Entry, Storage
+from sonar_perception.io.sources.storage.mcap import McapStorage
+from sonar_perception.io.sources.storage.ros1 import Ros1Storage
 from sonar_perception.io.sources.storage.sqlite import SqliteStorage
 from sonar_perception.messages import wire
 from sonar_perception.messages.boxes import message_boxes
@@ -53,6 +50,15 @@ def storage_files(path: Path) -> list[Path]:
     return [file for file in files if file.suffix != ".zstd" or file.with_suffix("") not in files]
 
 
+class _Information(msgspec.Struct):
+    message_count: int
+    relative_file_paths: list[str]
+
+
+class _Metadata(msgspec.Struct):
+    rosbag2_bagfile_information: _Information
+
+
 class Bag(Source):
     kind = "bag"
 
@@ -64,7 +70,7 @@ class Bag(Source):
         self.channels: Counter[Channel] = Counter()
         for file in storage_files(path):
             try:
-                with blamed_on(f"{file.name} cannot be read", Exception):
+                with blamed_on(f"{file.name} cannot be read", OSError, zstandard.ZstdError):
                     storage = self._open(file)
             except SonarError as error:
                 self.note_loss(str(error))
@@ -90,31 +96,33 @@ class Bag(Source):
         magic = _magic(file)
         if magic == SQLITE_MAGIC:
             return SqliteStorage(file, lambda: self._scratch)
-        if magic not in (ROS1_MAGIC, MCAP_MAGIC):
-            raise SonarError("it is empty or no bag file")
-        ros1 = magic == ROS1_MAGIC
-        try:
-            return IndexedStorage(file, ros1=ros1)
-        except Exception:  # rosbags fails in many ways on a file without its end.
-            return ScannedStorage(file, salvage.scan_ros1 if ros1 else salvage.scan_mcap)
+        if magic == ROS1_MAGIC:
+            return Ros1Storage(file)
+        if magic == MCAP_MAGIC:
+            return McapStorage(file)
+        raise SonarError("it is empty or no bag file")
 
     def _compare_with_metadata(self) -> None:
+        subject = "metadata.yaml is missing or damaged, so the bag may not be whole"
         try:
-            with blamed_on(
-                "metadata.yaml is missing or damaged, so the bag may not be whole", Exception
-            ):
+            # PyYAML raises ValueError on an impossible date.
+            with blamed_on(subject, OSError, yaml.YAMLError, ValueError, msgspec.ValidationError):
                 text = (self.path / "metadata.yaml").read_bytes()
-                loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-                metadata = yaml.load(text, loader)["rosbag2_bagfile_information"]
-                listed = int(metadata["message_count"])
-                names = [Path(name).name for name in metadata["relative_file_paths"]]
+                loaded = yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+                metadata = msgspec.convert(loaded, _Metadata).rosbag2_bagfile_information
         except SonarError as error:
             self.note_loss(str(error))
             return
+        listed, names = metadata.message_count, [Path(n).name for n in metadata.relative_file_paths]
         if missing := [name for name in names if not (self.path / name).exists()]:
             self.note_loss(f"these files of the bag are missing: {', '.join(missing)}")
         if self.channels.total() < listed:
             self.note_loss(f"only {self.channels.total()} of its {listed} messages are there")
+
+    @property
+    def topics(self) -> dict[str, str]:
+        """The type of each topic that holds messages."""
+        return {c.topic: c.msgtype for c, count in self.channels.items() if count}
 
     @cached_property
     def topic(self) -> str:
@@ -126,10 +134,20 @@ class Bag(Source):
 
     @property
     def count(self) -> int:  # type: ignore[override]
-        return self._count(self.topic)
+        return len(self._frames)
 
-    def _count(self, topic: str) -> int:
-        return sum(count for channel, count in self.channels.items() if channel.topic == topic)
+    @cached_property
+    def _frames(self) -> list[tuple[Storage, Entry]]:
+        return self._entries(self.topic)
+
+    def _entries(self, topic: str) -> list[tuple[Storage, Entry]]:
+        names = sorted({c.topic for c in self.channels if absolute(c.topic) == absolute(topic)})
+        found = []
+        for storage in self._storages:
+            found += [(storage, entry) for name in names for entry in storage.entries(name)]
+            if storage.damage:  # Reading the index can bring it to light.
+                self.note_loss(storage.damage)
+        return found
 
     def _choose(self, found: set[str], wanted: str | None, what: str, option: str) -> str:
         if named := [name for name in found if absolute(name) == absolute(wanted)]:
@@ -143,25 +161,32 @@ class Bag(Source):
         raise SonarError(f"{self.path} has {problem}: set {option} to one of {sorted(found)}")
 
     def read(self, topic: str) -> Iterator[tuple[int, wire.Message | SonarError]]:
-        """Each message of a topic with its recording time."""
-        number = 0
-        for storage in self._storages:
+        """Each message of a topic with its recording time, or the reason why it is unreadable."""
+        for storage, entry in self._entries(topic):
             try:
-                for channel, time, data in storage.records(topic):
-                    number += 1
-                    yield time, _message(channel, data)
-            except Exception as error:  # A damaged chunk must not cost the files after it.
-                self.note_loss(f"a file is damaged after message {number} of {topic}: {error}")
-        if number < self._count(topic):
-            self.note_loss(f"only {number} of the {self._count(topic)} on {topic} can be read")
-
-    def raw_frames(self) -> Iterator[RawFrame | SonarError]:
-        for _, message in self.read(self.topic):
-            try:
-                is_error = isinstance(message, SonarError)
-                yield message if is_error else raw_frame(message, self._settings)
+                yield entry.time, _message(storage, entry)
             except SonarError as error:
-                yield error
+                yield entry.time, error
+
+    def read_together(
+        self, topics: Iterable[str]
+    ) -> Iterator[tuple[int, str, wire.Message | SonarError]]:
+        """As `read`, for several topics in the order of their recording, each with its topic."""
+
+        def named(topic: str) -> Iterator[tuple[int, str, wire.Message | SonarError]]:
+            return ((time, topic, message) for time, message in self.read(topic))
+
+        return heapq.merge(*map(named, topics), key=lambda record: record[0])
+
+    def raw_frame(self, number: int) -> RawFrame:
+        return raw_frame(_message(*self._frames[number]), self._settings)
+
+    def stamp(self, number: int) -> int:
+        storage, entry = self._frames[number]
+        start = storage.read(entry, wire.STAMP_END)
+        if _is_compressed(entry.channel, start):
+            return wire.stamp_of(_message(storage, entry))
+        return wire.peek_stamp(start, ros1=bool(entry.channel.ros1_definition))
 
     @property
     def box_topics(self) -> set[str]:
@@ -183,12 +208,13 @@ def absolute(topic: str | None) -> str:
     return "/" + (topic or "").lstrip("/")
 
 
-def _message(channel: Channel, data: bytes) -> wire.Message | SonarError:
-    try:
-        if not channel.ros1_definition and data[:4] == ZSTD_MAGIC:
-            if zstandard.frame_content_size(data) > MAX_RECORD_BYTES:
-                raise SonarError("a compressed message is past the limit of 1 GiB")
-            data = zstandard.decompress(data, MAX_RECORD_BYTES)
-        return wire.deserialise(data, channel.msgtype, channel.ros1_definition)
-    except (SonarError, zstandard.ZstdError) as error:
-        return SonarError(str(error))
+def _is_compressed(channel: Channel, data: bytes) -> bool:
+    return not channel.ros1_definition and data.startswith(ZSTD_MAGIC)
+
+
+def _message(storage: Storage, entry: Entry) -> wire.Message:
+    channel, data = entry.channel, storage.read(entry)
+    if _is_compressed(channel, data):
+        with blamed_on("a compressed message is damaged", zstandard.ZstdError):
+            data = zstandard.ZstdDecompressor().stream_reader(data).read(MAX_RECORD_BYTES)
+    return wire.deserialise(data, channel.msgtype, channel.ros1_definition)

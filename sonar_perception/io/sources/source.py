@@ -1,7 +1,7 @@
 """What every kind of recording offers."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 from sonar_perception.errors import SonarError
@@ -12,19 +12,34 @@ from sonar_perception.stamps import SECOND
 NOMINAL_PERIOD = SECOND // 10  # Between frames that have no time of their own.
 
 
-class Source(ABC):
-    """A recording. It can be read any number of times, and is never written to."""
+class Source:
+    """A recording. It is never written to, and is read in any order and from any thread."""
 
     kind: str
-    count: int  # Frames, as far as is known before reading them.
+    count: int  # Frames, readable or not. They are numbered from 0.
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self.losses: list[str] = []
 
-    @abstractmethod
+    def raw_frame(self, number: int) -> RawFrame:
+        """One frame as the sonar gave it. Raises `SonarError` if it cannot be read."""
+        raw = next(islice(self.raw_frames(), number, None))
+        if isinstance(raw, SonarError):
+            raise raw
+        return raw
+
+    def stamp(self, number: int) -> int:
+        """A frame's stamp, without its pixels. Raises `SonarError` if it cannot be read."""
+        return (number + 1) * NOMINAL_PERIOD
+
     def raw_frames(self) -> Iterator[RawFrame | SonarError]:
         """Each frame in order, or in its place the reason why it cannot be read."""
+        for number in range(self.count):
+            try:
+                yield self.raw_frame(number)
+            except SonarError as error:
+                yield error
 
     def note_loss(self, what: str) -> None:
         """Say, once, that part of the recording cannot be read."""
