@@ -12,8 +12,8 @@ from sonar_perception.sonar.positions import Position
 
 
 def pose(position: Position | None) -> Message:
-    """With no position, every field is zero: that orientation is no valid one."""
-    point = new("geometry_msgs/msg/Point", *(position[:3] if position else (0.0, 0.0, 0.0)))
+    """With no position, the point is NaN and the orientation is zero, which is no valid one."""
+    point = new("geometry_msgs/msg/Point", *(position[:3] if position else (np.nan,) * 3))
     facing = new("geometry_msgs/msg/Quaternion", 0.0, 0.0, 0.0, 1.0 if position else 0.0)
     return new("geometry_msgs/msg/Pose", point, facing)
 
@@ -29,7 +29,8 @@ def detection_message(
     position: Position | None = None,
     track_id: int | None = None,
 ) -> Message:
-    covariance = np.zeros((6, 6))
+    # A filter that forgets to test for NaN must still not take a missing position as certain.
+    covariance = np.diag(np.full(6, np.inf))
     if position:
         covariance[:3, :3] = position.covariance
         # A sonar picture does not tell how an object is turned: an even spread over a circle.

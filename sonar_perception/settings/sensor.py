@@ -1,7 +1,10 @@
 """How to read a sonar's frames, and the presets for known drivers."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, replace
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from sonar_perception.errors import SonarError, blamed_on
 from sonar_perception.paths import shipped
@@ -29,7 +32,7 @@ class SensorSettings:
     sound_speed: float | None = setting(None, "In m/s, for raw messages that give none.")
     vertical_fov: float | None = setting(None, "In degrees; sets a position's covariance.")
     axes: str | None = setting(
-        None, "Of positions, if not the message's own.", "rep103", "marine", "optical"
+        None, "Of positions, if not the message's own.", "rep103", "marine", "optical", "frd"
     )
 
     def __post_init__(self) -> None:
@@ -46,19 +49,42 @@ class SensorSettings:
         """Where the node listens and `play` publishes."""
         return self.with_preset().image_topic or DEFAULT_IMAGE_TOPIC
 
-    def with_preset(self) -> "SensorSettings":
-        if not self.sensor:
-            return self
-        import yaml
+    def refuse_unused(self, names: Iterable[str], reason: str) -> None:
+        """Refuse those of these settings that the user gave. A preset's values are not theirs."""
+        if unused := [name for name in names if name in _given_names(self)]:
+            verb = "has" if len(unused) == 1 else "have"
+            raise SonarError(f"{' and '.join(unused)} {verb} no effect: {reason}")
 
-        path = presets().get(self.sensor.lower(), Path(self.sensor).expanduser())
-        if not path.is_file():
-            raise SonarError(
-                f"no sensor preset {self.sensor!r}; choose from {', '.join(presets())}"
-            )
-        with blamed_on(f"the preset {path}", yaml.YAMLError):
-            preset = parse(SensorSettings, yaml.safe_load(path.read_bytes()) or {})
-        return replace(preset, **{k: v for k, v in vars(self).items() if v is not None})
+    def values(self) -> dict[str, Any]:
+        """The settings that are not left at None."""
+        return {name: value for name, value in asdict(self).items() if value is not None}
+
+    def with_preset(self) -> "SensorSettings":
+        return replace(_read_preset(self.sensor), **self.values()) if self.sensor else self
+
+
+@lru_cache(maxsize=16)  # It is asked for each frame.
+def _given_names(settings: SensorSettings) -> set[str]:
+    preset = _read_preset(settings.sensor).values() if settings.sensor else {}
+    return {
+        name
+        for name, value in settings.values().items()
+        if value is not False and value not in ("auto", preset.get(name))
+    }
+
+
+def _read_preset(sensor: str) -> SensorSettings:
+    import yaml
+
+    path = presets().get(sensor.lower(), Path(sensor).expanduser())
+    if not path.is_file():
+        raise SonarError(f"no sensor preset {sensor!r}; choose from {', '.join(presets())}")
+    with blamed_on(f"the preset {path}", yaml.YAMLError, OSError):
+        # YAML forbids tabs, which editors put in, and a preset has no nesting for them to blur.
+        values = yaml.safe_load(path.read_bytes().replace(b"\t", b" ")) or {}
+        if not isinstance(values, dict):
+            raise SonarError("it must hold one `setting: value` on each line")
+        return parse(SensorSettings, values)
 
 
 def presets() -> dict[str, Path]:

@@ -6,14 +6,10 @@ import numpy as np
 
 from sonar_perception.sonar.fan import FanGeometry, Table
 
-# Points around a unit square. A straight side becomes an arc, which corners alone would cut.
-_STEPS = np.linspace(0, 1, 33)
-_BORDER = np.concatenate(
-    [
-        np.stack(np.broadcast_arrays(*pair), axis=1)
-        for pair in ((_STEPS, 0), (_STEPS, 1), (0, _STEPS), (1, _STEPS))
-    ]
-)
+# A box stands for the ellipse inside it. Its corners are seldom part of the object, and turned by
+# 45 degrees they would double the box's area.
+_TURN = np.linspace(0, 2 * np.pi, 64, endpoint=False)
+_ELLIPSE = np.stack([1 + np.cos(_TURN), 1 + np.sin(_TURN)], axis=1) / 2
 
 
 class Beams(NamedTuple):
@@ -36,18 +32,18 @@ class PolarPicture(NamedTuple):
         return len(down), len(across)
 
     def boxes_to_fan(self, boxes: Table, geometry: FanGeometry) -> Table:
-        """The smallest box on the fan that holds each box."""
+        """The smallest box on the fan that holds each box's ellipse."""
         x, y = (
             np.interp(pixels, *_knots(centres))
-            for pixels, centres in zip(_borders(boxes), self._centres(), strict=True)
+            for pixels, centres in zip(_ellipses(boxes), self._centres(), strict=True)
         )
         ranges, bearings = (x, y) if self.transposed else (y, x)
         points = geometry.fan.from_polar(ranges / geometry.metres_per_pixel, bearings)
         return _enclosing(points[..., 0], points[..., 1])
 
     def boxes_from_fan(self, boxes: Table, geometry: FanGeometry) -> Table:
-        """The smallest box on this picture that holds each box."""
-        radii, bearings = geometry.fan.to_polar(*_borders(boxes))
+        """The smallest box on this picture that holds each box's ellipse."""
+        radii, bearings = geometry.fan.to_polar(*_ellipses(boxes))
         ranges = radii * geometry.metres_per_pixel
         values = (ranges, bearings) if self.transposed else (bearings, ranges)
         return _enclosing(*map(pixels_at, values, self._centres()))
@@ -77,8 +73,8 @@ def _knots(centres: Table) -> tuple[Table, Table]:
     return np.r_[0, np.arange(len(centres)) + 0.5, len(centres)], np.r_[start, centres, end]
 
 
-def _borders(boxes: Table) -> tuple[Table, Table]:
-    points = boxes[:, None, :2] + _BORDER * boxes[:, None, 2:]
+def _ellipses(boxes: Table) -> tuple[Table, Table]:
+    points = boxes[:, None, :2] + _ELLIPSE * boxes[:, None, 2:]
     return points[..., 0], points[..., 1]
 
 

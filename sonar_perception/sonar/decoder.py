@@ -17,6 +17,7 @@ from sonar_perception.sonar.frame import Beams, FanGeometry, Frame, RawFrame
 from sonar_perception.sonar.intensity import IntensityScale
 from sonar_perception.sonar.outline import blacken_surround, has_fan_outline, has_white_corners
 from sonar_perception.sonar.polar import FanMap
+from sonar_perception.sonar.positions import axes_named_by
 
 
 class Decoder:
@@ -65,8 +66,8 @@ class Decoder:
                     image = blacken_surround(image)
             if self.settings.mirror:
                 image = np.ascontiguousarray(image[:, ::-1])
-        if geometry and raw.axes and not self.settings.axes:
-            geometry = replace(geometry, axes=raw.axes)
+        if geometry and not self.settings.axes:
+            geometry = replace(geometry, axes=raw.axes or axes_named_by(raw.frame_id))
         fan = geometry.fan if geometry else None
         doubt = None
         if self.layout == "plain" and image.min() != image.max():

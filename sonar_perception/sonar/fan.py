@@ -19,7 +19,7 @@ DEFAULT_VERTICAL_FOV = math.radians(20)  # The widest among the supported sonars
 
 
 class Fan(NamedTuple):
-    """A sector of a ring, in pixels."""
+    """A sector of a ring. Its radii are in pixels along the centre beam."""
 
     apex_x: float
     apex_y: float
@@ -29,6 +29,7 @@ class Fan(NamedTuple):
     bearing_max: float
     direction: float = 0.0  # Of bearing 0, anticlockwise from the picture's top.
     mirrored: bool = False  # Port is drawn clockwise of starboard, as if seen from below.
+    stretch: float = 1.0  # What a pixel spans sideways, over what it spans along `direction`.
 
     @property
     def fov(self) -> float:
@@ -41,9 +42,9 @@ class Fan(NamedTuple):
         return round(self.direction / QUARTER_TURN) % 4
 
     def axes(self) -> Table:
-        """Rows are the unit vectors forward and to port, as x and y in the picture."""
+        """The matrix that takes x and y from the apex to forward and left."""
         sine, cosine = math.sin(self.direction), math.cos(self.direction)
-        side = -1 if self.mirrored else 1
+        side = -self.stretch if self.mirrored else self.stretch
         return np.array([[-sine, -cosine], [-side * cosine, side * sine]])
 
     def forward_and_left(self, x: Values, y: Values) -> tuple[Values, Values]:
@@ -59,7 +60,7 @@ class Fan(NamedTuple):
     def from_polar(self, radius: Table | float, bearing: Table | float) -> Table:
         """Points in the picture, with x and y along the last axis."""
         offsets = np.stack([radius * np.cos(bearing), radius * np.sin(bearing)], axis=-1)
-        points: Table = offsets @ self.axes() + (self.apex_x, self.apex_y)
+        points: Table = offsets @ np.linalg.inv(self.axes()).T + (self.apex_x, self.apex_y)
         return points
 
     def clearance(self, x: Table, y: Table) -> Table:
@@ -95,6 +96,9 @@ class FanGeometry:
     bearing_max: float = QUARTER_TURN
     direction: float = 0.0
     mirrored: bool = False
+    stretch: float = (
+        1.0  # A pixel spans `metres_per_pixel` forward, and this many times it sideways.
+    )
 
     @classmethod
     def of(
@@ -114,7 +118,7 @@ class FanGeometry:
         """The same in pixels."""
         radii = self.range_min / self.metres_per_pixel, self.range_max / self.metres_per_pixel
         angles = self.bearing_min, self.bearing_max, self.direction
-        return Fan(self.apex_x, self.apex_y, *radii, *angles, self.mirrored)
+        return Fan(self.apex_x, self.apex_y, *radii, *angles, self.mirrored, self.stretch)
 
     @property
     def fov(self) -> float:
@@ -135,9 +139,8 @@ class FanGeometry:
 
     def pixel_at(self, forward: Values, left: Values) -> tuple[Values, Values]:
         """The inverse of `forward_and_left`."""
-        (forward_x, forward_y), (left_x, left_y) = (
-            self.fan.axes() / self.metres_per_pixel
-        ).tolist()
+        inverse = np.linalg.inv(self.fan.axes() * self.metres_per_pixel)
+        (forward_x, left_x), (forward_y, left_y) = inverse.tolist()
         return (
             self.apex_x + forward * forward_x + left * left_x,
             self.apex_y + forward * forward_y + left * left_y,

@@ -54,6 +54,7 @@ class Frame(NamedTuple):
         fan: The fan's outline in pixels, or None for a crop. It needs no range.
         polar: The polar picture that `image` was drawn from, or None.
         doubt: Why the picture can serve as a crop only, or None.
+        pose: The 4x4 matrix from the sonar's forward, left and up to the world, where known.
 
     Example:
         >>> for frame in sp.open_source("dive.mcap"):
@@ -69,6 +70,7 @@ class Frame(NamedTuple):
     fan: Fan | None = None
     polar: PolarPicture | None = None
     doubt: str | None = None
+    pose: Table | None = None
 
     def require_fan(self) -> None:
         """Refuse a picture that may be polar, where a detector would answer wrongly."""
@@ -93,7 +95,8 @@ class Frame(NamedTuple):
     def to_source(self, boxes: ArrayLike) -> Table:
         """Boxes on `image` as boxes on the source's picture.
 
-        Between polar and fan, each result encloses the box given, so a round trip grows a box.
+        Between polar and fan, a box stands for the ellipse inside it, so a round trip is close
+        but not exact.
         """
         if self.polar and self.geometry:
             return self.polar.boxes_from_fan(box_rows(boxes), self.geometry)

@@ -13,7 +13,15 @@ AXES = {
     "rep103": np.eye(3),
     "marine": np.array([[0.0, 0, 1], [0, -1, 0], [1, 0, 0]]),
     "optical": np.array([[0.0, -1, 0], [0, 0, -1], [1, 0, 0]]),
+    "frd": np.diag([1.0, -1, -1]),
 }
+AXES_BY_SUFFIX = {"_optical": "optical", "_optical_frame": "optical", "_frd": "frd"}
+
+
+def axes_named_by(frame_id: str) -> str:
+    """REP 103 marks a frame that departs from its axes by a suffix."""
+    named = (axes for suffix, axes in AXES_BY_SUFFIX.items() if frame_id.endswith(suffix))
+    return next(named, "rep103")
 
 
 class Position(NamedTuple):
@@ -40,6 +48,7 @@ def locate(box: Box, geometry: FanGeometry) -> Position:
     width, length = box.width * geometry.metres_per_pixel, box.height * geometry.metres_per_pixel
     if geometry.fan.quarter_turns % 2:
         width, length = length, width
+    width *= geometry.stretch
     spreads = (length, width, 2 * distance * math.sin(geometry.vertical_fov / 2))
     axes = AXES[geometry.axes]
     x, y, z = (axes @ (forward, left, 0)).tolist()
