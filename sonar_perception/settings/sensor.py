@@ -14,7 +14,38 @@ from sonar_perception.settings.topics import DEFAULT_IMAGE_TOPIC
 
 @dataclass(frozen=True)
 class SensorSettings:
-    """How to read a sonar's frames. What is left at None comes from the preset."""
+    """How to read a sonar's frames. What is left at None comes from the preset.
+
+    A setting that has no effect on the frames at hand is refused when they are decoded.
+
+    Args:
+        sensor: A preset's name, or the path of a YAML file that holds any of the other settings.
+        image_topic: The topic of the frames.
+        colormap: `auto`, `luminance`, or the name of the colour map to invert.
+        intensity: `auto`, `display`, `linear`, `db`, or a bit depth such as `12`.
+        full_scale: The input value that becomes white.
+        layout: What a picture holds: `auto`, `fan` or `polar`.
+        range_min: The nearest range of a polar picture, in metres.
+        range_max: The farthest range of a picture, in metres. A drawn fan needs no more.
+        fov: The opening angle of a polar picture, in degrees.
+        fan_axis: `x,y,x,y` in pixels: a drawn fan's apex, and the middle of its far arc.
+        range_along: Whether the `rows` or the `columns` of a polar picture are each one range.
+        beam_spacing: `even` or `sine`, for the beams of a polar picture.
+        far_first: A polar picture starts with its farthest range.
+        mirror: Swap port and starboard.
+        beam_major: A sonar message stores `[beam, range]`.
+        y_is_port: A sonar message's y axis points to port, against its specification.
+        sound_speed: In m/s, for raw messages that give none.
+        vertical_fov: The beam's height in degrees, which sets a position's covariance.
+        axes: Of positions: `rep103`, `marine`, `optical` or `frd`. The default is the message's.
+
+    Raises:
+        SonarError: A value is out of its range.
+
+    Example:
+        >>> settings = sp.SensorSettings(fov=70, range_max=10)
+        >>> frames = sp.open_source("polar_pictures", settings)
+    """
 
     sensor: str | None = setting(None, "A preset's name, or the path of your own preset.")
     image_topic: str | None = setting(None, "The topic of the sonar's frames.")
@@ -25,10 +56,19 @@ class SensorSettings:
     range_min: float | None = setting(None, "The nearest range in an image, in metres.")
     range_max: float | None = setting(None, "The farthest range in an image, in metres.")
     fov: float | None = setting(None, "The horizontal field of view of an image, in degrees.")
-    beam_spacing: str | None = setting(None, "Of a polar image's columns.", "even", "sine")
-    far_first: bool | None = setting(None, "A polar image's first row is its farthest.")
+    fan_axis: str | None = setting(
+        None, "x,y of a drawn fan's apex and x,y of its far end, if no fit finds them."
+    )
+    range_along: str | None = setting(
+        None, "Which lines of a polar image are each one range.", "rows", "columns"
+    )
+    beam_spacing: str | None = setting(None, "Of a polar image's beams.", "even", "sine")
+    far_first: bool | None = setting(None, "A polar image starts with its farthest range.")
     mirror: bool | None = setting(None, "Swap left and right.")
     beam_major: bool | None = setting(None, "Sonar messages store [beam, range].")
+    y_is_port: bool | None = setting(
+        None, "A sonar message's y axis points to port, against its specification."
+    )
     sound_speed: float | None = setting(None, "In m/s, for raw messages that give none.")
     vertical_fov: float | None = setting(None, "In degrees; sets a position's covariance.")
     axes: str | None = setting(
