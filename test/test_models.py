@@ -89,12 +89,12 @@ def rewritten(path, change):
 
 def test_files_from_a_newer_version_are_refused(tmp_path):
     newer = rewritten(
-        tmp_path / "m", lambda _, content: content.replace(b'"format": 1', b'"format": 2')
+        tmp_path / "m", lambda _, content: content.replace(b'"format": 1', b'"format": 99')
     )
-    with pytest.raises(sp.SonarError, match="newer"):
+    with pytest.raises(sp.SonarError, match="has format 99, and this release reads"):
         sp.load_model(newer)
-    (tmp_path / "manifest.json").write_text('{"format": 2, "crops": 5}')
-    with pytest.raises(sp.SonarError, match="newer"):
+    (tmp_path / "manifest.json").write_text('{"format": 99, "crops": 5}')
+    with pytest.raises(sp.SonarError, match="has format 99, and this release reads"):
         read_dataset(tmp_path)
 
 

@@ -10,7 +10,7 @@ from sonar_perception.io.files import staged
 from sonar_perception.io.versions import decode_versioned
 from sonar_perception.models.card import Card
 
-FORMAT = 1
+FORMAT = 2
 SUFFIX = ".sonar"
 MAX_BYTES = 1 << 30
 

@@ -2,7 +2,9 @@
 
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
+
+from sonar_perception.models.detector_design import DetectorDesign
 
 MAX_CLASSES = 1000
 
@@ -57,9 +59,9 @@ class HeadCard(Struct, frozen=True, kw_only=True):
     adds_to_network: bool = False  # The encoder's own classes come first and keep their say.
 
 
-class DetectorCard(Struct, frozen=True, kw_only=True):
+class DetectorCard(DetectorDesign, frozen=True, kw_only=True):
     provenance: Provenance
-    int8_ranges: dict[str, tuple[float, float]] = {}
+    int8_ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
 
 
 class Card(Struct, frozen=True, kw_only=True):

@@ -157,6 +157,16 @@ class Pipeline:
             track=self.tracker is not None,
         )
 
+    def resume(self, earlier: "Pipeline") -> None:
+        """Carry on with the tracks of the pipeline that this one replaces."""
+        if not (earlier.tracker and self.tracker):
+            return
+        self.tracker = earlier.tracker
+        if (earlier.model.encoder.digest, earlier.tap) != (self.model.encoder.digest, self.tap):
+            self.tracker.forget()
+        elif earlier.model is not self.model:
+            self.tracker.forget_classes(self.model.analyse([], self.tap)[1].shape[1])
+
     def _fixed_region(self, shape: tuple[int, ...]) -> Box:
         if self.regions == "topic":
             raise SonarError("regions topic needs the frame's boxes")
