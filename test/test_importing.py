@@ -63,3 +63,16 @@ def test_what_cannot_be_imported_is_explained(run, tmp_path):
     assert "flat, out" in run.fails("models", "import", "open.onnx", "-o", "mine", "--tap", "x")
     (tmp_path / "keras.h5").write_text("not ONNX")
     assert "cannot import" in run.fails("models", "import", "keras.h5", "-o", "mine")
+
+
+@pytest.mark.parametrize(
+    ("content", "advice"),
+    [
+        (b"\x89HDF\r\n\x1a\n" + bytes(99), "TF_USE_LEGACY_KERAS=1"),
+        (b"PK\x03\x04" + bytes(99), "export it to ONNX first"),
+        (b"\xff" * 99, "cannot import net.bin"),
+    ],
+)
+def test_a_file_of_another_format_is_named_for_what_it_is(run, tmp_path, content, advice):
+    (tmp_path / "net.bin").write_bytes(content)
+    assert advice in run.fails("models", "import", "net.bin", "-o", "mine")

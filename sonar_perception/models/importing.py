@@ -7,15 +7,30 @@ import msgspec
 import numpy as np
 import onnx
 from onnx import TensorProto, helper, inliner
+from onnx.checker import ValidationError
 
 from sonar_perception.errors import SonarError, blamed_on
 from sonar_perception.models.card import EncoderCard, Provenance
 from sonar_perception.models.encoder import Encoder
-from sonar_perception.models.onnx.graphs import Graph
-from sonar_perception.models.onnx.runtime import Runtime
+from sonar_perception.models.onnx.graphs import GRAPH_ERRORS, Graph
+from sonar_perception.models.onnx.runtime import SESSION_ERRORS, Runtime
 from sonar_perception.records import Grey
 
 TAPS_SHOWN = 12
+HDF5_MAGIC, ZIP_MAGIC = b"\x89HDF\r\n\x1a\n", b"PK\x03\x04"
+
+
+def _refuse_other_formats(path: Path) -> None:
+    with path.open("rb") as file:
+        start = file.read(len(HDF5_MAGIC))
+    if start == HDF5_MAGIC:
+        raise SonarError(
+            "it is an HDF5 file, as Keras saves, and not ONNX. Convert it with tf2onnx, using the "
+            "tf-keras package and TF_USE_LEGACY_KERAS=1; then import it with the --mean that it "
+            "was trained with. docs/importing.md has the commands"
+        )
+    if start.startswith(ZIP_MAGIC):
+        raise SonarError("it is a zip file, as PyTorch and Keras 3 save: export it to ONNX first")
 
 
 def import_encoder(
@@ -26,7 +41,8 @@ def import_encoder(
     taps: Sequence[str],
 ) -> Encoder:
     """The network gets `(grey level - mean) / deviation` in each of its channels."""
-    with blamed_on(f"cannot import {path}", Exception):
+    with blamed_on(f"cannot import {path}", *GRAPH_ERRORS, *SESSION_ERRORS, ValidationError):
+        _refuse_other_formats(path)
         graph = Graph(inliner.inline_local_functions(onnx.load(path, format="protobuf")))
         known = [name for node in graph.nodes for name in node.output]
         if missing := [tap for tap in taps if tap not in known]:

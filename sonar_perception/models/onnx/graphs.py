@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import onnx
+from google.protobuf.message import DecodeError
 from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
@@ -13,6 +14,9 @@ from sonar_perception.errors import SonarError
 from sonar_perception.records import Floats
 
 Weights = dict[str, NDArray[Any]]
+
+# A damaged graph may not parse, may name tensors that it lacks, or may give them other shapes.
+GRAPH_ERRORS = (DecodeError, LookupError, ValueError, TypeError)
 
 PACKED = ".int8"
 SMALLEST_PACKED = 1024  # Smaller tensors save no space, and the stem is sensitive to rounding.

@@ -1,5 +1,6 @@
 """ONNX Runtime sessions, set up for a small shared CPU."""
 
+import platform
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -8,13 +9,20 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 from onnx import TensorProto, helper
+from onnxruntime.capi import onnxruntime_pybind11_state as state
 
-from sonar_perception.errors import SonarError
-from sonar_perception.models.onnx.graphs import read_graph, serialise_nodes
+from sonar_perception.errors import SonarError, blamed_on
+from sonar_perception.models.onnx.graphs import GRAPH_ERRORS, read_graph, serialise_nodes
 from sonar_perception.models.onnx.int8 import Ranges, quantise
 
 GPU_PROVIDER = "CUDAExecutionProvider"
 MAX_THREADS = 256
+# What ONNX Runtime raises for a graph that it cannot load or run. They share no base of their own.
+SESSION_ERRORS: tuple[type[Exception], ...] = (
+    *(state.Fail, state.InvalidArgument, state.InvalidGraph, state.InvalidProtobuf),
+    *(state.NotImplemented, state.RuntimeException, state.EPFail),
+    *(RuntimeError, ValueError),
+)
 
 
 def _products_graph(weights: NDArray[np.int8], zero: int) -> bytes:
@@ -47,6 +55,12 @@ def integer_products(weights: NDArray[np.int8]) -> Callable[[NDArray[np.uint8]],
     return lambda levels: session.run(None, {"levels": levels})[0]
 
 
+def _gpu_build() -> str:
+    if platform.machine().lower() in ("x86_64", "amd64"):
+        return "replace the onnxruntime package with onnxruntime-gpu"
+    return "install the build that your board's maker provides (on a Jetson, for your JetPack)"
+
+
 @dataclass(frozen=True)
 class Runtime:
     """Where graphs run."""
@@ -62,18 +76,21 @@ class Runtime:
         if self.device == "cuda" and GPU_PROVIDER not in onnxruntime.get_available_providers():
             raise SonarError(
                 "device cuda needs a GPU build of ONNX Runtime, and this one has none: "
-                "replace the onnxruntime package with onnxruntime-gpu, or use device cpu"
+                f"{_gpu_build()}, or use device cpu"
             )
 
     def load(
         self, stored: bytes, outputs: Sequence[str], int8_ranges: Ranges
     ) -> onnxruntime.InferenceSession:
         """A session for the part of a stored graph that leads to `outputs`."""
-        graph = read_graph(stored, outputs)
-        graph.fold_batch_norms()
-        if int8_ranges and self.device == "cpu":
-            quantise(graph, int8_ranges)
-        return self.session(graph.serialise())
+        with blamed_on("its graph is damaged", *GRAPH_ERRORS):
+            graph = read_graph(stored, outputs)
+            graph.fold_batch_norms()
+            if int8_ranges and self.device == "cpu":
+                quantise(graph, int8_ranges)
+            rewritten = graph.serialise()
+        with blamed_on("ONNX Runtime refuses its graph", *SESSION_ERRORS):
+            return self.session(rewritten)
 
     def session(self, graph: bytes) -> onnxruntime.InferenceSession:
         options = onnxruntime.SessionOptions()
