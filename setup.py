@@ -36,6 +36,6 @@ setup(
         "teacher": ["torch>=2.13", "onnxscript", "transformers"],
         "cluster": ["distributed"],
     },
-    entry_points={"console_scripts": [f"sonar-perception = {NAME}.cli.app:main"]},
+    entry_points={"console_scripts": [f"sonar-perception = {NAME}.cli.launcher:main"]},
     zip_safe=False,
 )

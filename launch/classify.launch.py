@@ -1,8 +1,10 @@
 """The sonar node. `bag:=PATH` replays a recording into it, and `rviz:=true` shows the result."""
 
+import sys
 from pathlib import Path
 
-from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch.events.process import ProcessExited
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
@@ -19,7 +21,27 @@ ARGUMENTS = {
 } | {setting.name: describe(setting) for setting in EVERY_SETTING}
 
 
+def fail_if_it_failed(event: ProcessExited, context: LaunchContext) -> None:
+    """An exception is the one way to end a launch with a status other than 0."""
+    if event.returncode and not context.is_shutdown:
+        raise RuntimeError(f"{event.process_name} ended with status {event.returncode}: see above")
+
+
+def end_with_it(event: ProcessExited, context: LaunchContext) -> Shutdown | None:
+    fail_if_it_failed(event, context)
+    return None if context.is_shutdown else Shutdown(reason="the sonar node has ended")
+
+
+def refuse_unknown_arguments(context: LaunchContext) -> None:
+    """Only on the command line: a launch file that includes this one has arguments of its own."""
+    if any(Path(word).name == Path(__file__).name for word in sys.argv):
+        for name in context.launch_configurations.keys() - ARGUMENTS.keys():
+            if any(word.startswith(f"{name}:=") for word in sys.argv):
+                raise ValueError(f"there is no launch argument {name!r}: --show-args lists them")
+
+
 def nodes(context: LaunchContext) -> list[Node]:
+    refuse_unknown_arguments(context)
     given = {name: value for name in ARGUMENTS if (value := context.launch_configurations[name])}
     sim_time, rviz = (
         given.get(name, "").lower() in ("true", "1") for name in ("use_sim_time", "rviz")
@@ -44,9 +66,10 @@ def nodes(context: LaunchContext) -> list[Node]:
         "output": "screen",
     }
     ours = {"package": "sonar_perception", "executable": "sonar-perception", **shared}
-    actions = [Node(arguments=["node"], **ours)]
+    actions = [Node(arguments=["node"], on_exit=end_with_it, **ours)]
     if "bag" in given:
-        actions.append(Node(arguments=["play", given["bag"], *["--clock"] * sim_time], **ours))
+        play = ["play", given["bag"], *["--clock"] * sim_time]
+        actions.append(Node(arguments=play, on_exit=fail_if_it_failed, **ours))
     if rviz:
         layout = str(shipped("config") / "sonar.rviz")
         actions.append(

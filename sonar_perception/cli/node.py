@@ -7,6 +7,6 @@ from sonar_perception.settings import NodeSettings, PipelineSettings, SensorSett
 @with_settings
 def node(settings: PipelineSettings, sensor: SensorSettings, options: NodeSettings) -> None:
     """Run the ROS 2 node. The options are its parameters' defaults; --ros-args works as usual."""
-    from sonar_perception.ros.node import run_node
+    from sonar_perception.ros.running import run_node
 
     run_node(settings, sensor, options)

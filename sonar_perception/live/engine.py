@@ -1,9 +1,10 @@
 """A pipeline whose settings and model can change while frames flow through it."""
 
 import ctypes
-import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,6 +24,7 @@ from sonar_perception.sonar.decoder import Decoder
 from sonar_perception.sonar.frame import Frame
 
 MAX_LESSON_BOXES = 100
+MAX_HEADS = 8  # Sonar heads on one topic, told apart by frame_id.
 
 
 class Answer(NamedTuple):
@@ -33,68 +35,89 @@ class Answer(NamedTuple):
     form: str  # The size, number type and layout that the frame came in.
 
 
-def state_folder(given: str | None, node_name: str) -> Path:
-    ros_home = Path(os.environ.get("ROS_HOME") or Path.home() / ".ros")
-    return Path(given or ros_home / "sonar_perception").expanduser() / node_name.lstrip("/")
+class Decoders:
+    """A decoder learns its stream's fan and levels, so each sonar head has its own."""
+
+    def __init__(self, sensor: SensorSettings) -> None:
+        self.settings = Decoder(sensor).settings
+        self.of = lru_cache(MAX_HEADS)(lambda _frame_id: Decoder(self.settings))
+
+
+class Change(NamedTuple):
+    """New settings that have been tried, with all that was slow to make for them."""
+
+    settings: PipelineSettings
+    decoders: Decoders
+    journal: Journal
 
 
 class Engine:
-    """Every change is made ready first, so one that fails leaves the old state running."""
+    """Slow work never holds the lock that frames need, and a change that fails changes nothing."""
 
     def __init__(self, settings: PipelineSettings, sensor: SensorSettings, folder: Path) -> None:
         self._folder = folder
-        self._changing, self._processing = threading.Lock(), threading.Lock()
+        self.journal_lock = threading.Lock()  # Held for as long as a lesson takes.
+        self._building = threading.Lock()  # Held while the next pipeline is made.
+        self._processing = threading.Lock()  # Held for one frame, or to swap the pipeline.
         self._shape: tuple[int, ...] | None = None
+        self._decoders = Decoders(sensor)
         self.settings, self.journal = settings, self._open_journal(settings)
-        self.pipeline = self._prepared(settings, self.journal)
-        self._decoder = Decoder(sensor, need_fan=self.pipeline.needs_fan)
-
-    def reconfigure(
-        self, settings: PipelineSettings, sensor: SensorSettings, *, reload: bool
-    ) -> None:
-        """`reload` reads the model again, which may be a new file under the old name."""
-        with self._changing:
-            journal = self._open_journal(settings) if reload else self.journal
-            pipeline = self._prepared(settings, journal)
-            decoder = Decoder(sensor, need_fan=pipeline.needs_fan)
-            same_sensor = decoder.settings == self._decoder.settings
-            if pipeline.regions == "roi" and pipeline.roi and self._shape and same_sensor:
-                check_inside(pipeline.roi, self._shape)
-            with self._processing:
-                if not same_sensor or decoder.need_fan != self._decoder.need_fan:
-                    self._decoder = decoder
-                self.settings, self.journal = settings, journal
-                self._replace(pipeline)
+        self.pipeline = _warm_pipeline(settings, self.journal)
+        release_freed_memory()
 
     def answer(self, arrival: Arrival) -> Answer:
         with self._processing:
-            header, frame = self._decode(arrival)
+            header, frame, form = self._decode(arrival)
             self._shape = frame.image.shape
             detections = self.pipeline.process(frame, arrival.boxes)
-            return Answer(header, frame, detections, self.pipeline, self._decoder.form)
+            return Answer(header, frame, detections, self.pipeline, form)
+
+    def validate(
+        self, settings: PipelineSettings, sensor: SensorSettings, *, reload: bool
+    ) -> Change:
+        """Try the settings, and leave the running ones alone.
+
+        `reload` reads the model and its lessons again. Hold `journal_lock` from then until `apply`,
+        or a lesson that falls between the two is left out.
+        """
+        decoders = Decoders(sensor)
+        journal = self._open_journal(settings) if reload else self.journal
+        pipeline = _warm_pipeline(settings, journal)
+        if decoders.settings == self._decoders.settings:
+            decoders = self._decoders
+            if pipeline.regions == "roi" and pipeline.roi and self._shape:
+                check_inside(pipeline.roi, self._shape)
+        return Change(settings, decoders, journal)
+
+    def apply(self, change: Change) -> None:
+        with self._building:
+            self._swap_in(change)
+
+    @contextmanager
+    def editing(self) -> Iterator[Journal]:
+        """The journal, to change. Frames get its model once the block has ended."""
+        with self.journal_lock:
+            yield self.journal
+            with self._building:
+                self._swap_in(Change(self.settings, self._decoders, self.journal))
+
+    def frame_of(self, arrival: Arrival) -> Frame:
+        with self._processing:
+            return self._decode(arrival)[1]
 
     def teach(self, arrival: Arrival, boxes: Sequence[LabelledBox]) -> None:
         if not 0 < len(boxes) <= MAX_LESSON_BOXES:
             raise SonarError(f"a lesson takes 1 to {MAX_LESSON_BOXES} boxes, not {len(boxes)}")
-        with self._processing:
-            image = self._decode(arrival)[1].image
+        image = self.frame_of(arrival).image
         crops, labels = [cut(image, box) for box, _ in boxes], [label for _, label in boxes]
-        with self._changing:
-            self.journal.record(self.journal.model.extend(crops, labels))
-            self._follow_journal()
+        with self.editing() as journal:
+            journal.record(journal.model.extend(crops, labels))
 
-    def undo(self) -> None:
-        with self._changing:
-            self.journal.undo()
-            self._follow_journal()
-
-    def save(self) -> Path:
-        with self._changing:
-            return self.journal.save()
-
-    def _decode(self, arrival: Arrival) -> tuple[wire.Message, Frame]:
+    def _decode(self, arrival: Arrival) -> tuple[wire.Message, Frame, str]:
         message = wire.deserialise(arrival.data, arrival.msgtype)
-        return message.header, self._decoder.decode(raw_frame(message, self._decoder.settings))
+        decoder = self._decoders.of(message.header.frame_id)
+        decoder.need_fan = self.pipeline.needs_fan
+        return message.header, decoder.decode(raw_frame(message, decoder.settings)), decoder.form
 
     def _open_journal(self, settings: PipelineSettings) -> Journal:
         model = load_model(settings.model, threads=settings.threads, device=settings.device)
@@ -103,24 +126,32 @@ class Engine:
             log.info(f"resuming with {journal.lessons} lessons from {journal.folder}")
         return journal
 
-    def _prepared(self, settings: PipelineSettings, journal: Journal) -> Pipeline:
-        pipeline = Pipeline.from_settings(settings, journal.model)
-        pipeline.warm_up()
-        # Building sessions leaves megabytes of freed weights in glibc's heap.
-        if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-            trim(0)
-        return pipeline
-
-    def _follow_journal(self) -> None:
-        pipeline = self._prepared(self.settings, self.journal)
+    def _swap_in(self, change: Change) -> None:
+        # Made from the journal's model as it is now: a lesson may have ended since `validate`.
+        pipeline = _warm_pipeline(change.settings, change.journal)
         with self._processing:
-            self._replace(pipeline)
+            _hand_over_tracks(self.pipeline, pipeline)
+            self.settings, self._decoders, self.journal = change
+            self.pipeline = pipeline
+        release_freed_memory()
 
-    def _replace(self, pipeline: Pipeline) -> None:
-        old, self.pipeline = self.pipeline, pipeline
-        if old.tracker and pipeline.tracker:
-            pipeline.tracker = old.tracker
-            if (old.model.encoder.digest, old.tap) != (pipeline.model.encoder.digest, pipeline.tap):
-                old.tracker.forget()
-            elif old.model is not pipeline.model:
-                old.tracker.forget_classes(len(pipeline.model.labels))
+
+def _warm_pipeline(settings: PipelineSettings, journal: Journal) -> Pipeline:
+    pipeline = Pipeline.from_settings(settings, journal.model)
+    pipeline.warm_up()
+    return pipeline
+
+
+def _hand_over_tracks(old: Pipeline, new: Pipeline) -> None:
+    if old.tracker and new.tracker:
+        new.tracker = old.tracker
+        if (old.model.encoder.digest, old.tap) != (new.model.encoder.digest, new.tap):
+            old.tracker.forget()
+        elif old.model is not new.model:
+            old.tracker.forget_classes(len(new.model.labels))
+
+
+def release_freed_memory() -> None:
+    """Building sessions and fitting leave megabytes of freed arrays in glibc's heap."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)

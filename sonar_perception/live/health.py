@@ -1,5 +1,6 @@
 """Counts, timings and warnings about a stream, for diagnostics."""
 
+import math
 import threading
 import time
 from collections import Counter, deque
@@ -18,6 +19,7 @@ COUNTS = ("received", "processed", "dropped", "refused", "lost")
 NOTICE_SECONDS = 5  # How long one event stays among the warnings.
 QUIET_SECONDS = 2
 LEVELS_SECONDS = 0.1
+RECENT_FRAMES = 30
 DRIFT_LEVELS = 50  # About 16 dB.
 DRIFT_UNKNOWN, DRIFT_REGIONS = 0.6, 20
 
@@ -29,13 +31,14 @@ class Health:
         self._lock = threading.Lock()
         self._counts: Counter[str] = Counter(dict.fromkeys(COUNTS, 0))
         self._notices: dict[str, tuple[float, str]] = {}
-        self._arrivals: deque[float] = deque(maxlen=30)
+        self._arrivals: deque[float] = deque(maxlen=RECENT_FRAMES)
+        self._headers: deque[tuple[str, int]] = deque(maxlen=RECENT_FRAMES)  # frame_id and stamp.
         self._answers: deque[tuple[float, float]] = deque(maxlen=200)  # When, and the latency.
         self._levels: deque[Levels] = deque(maxlen=10)
         self._unknown: deque[bool] = deque(maxlen=3 * DRIFT_REGIONS)
         self._levels_time = 0.0
         self._unanswered_since: float | None = None
-        self._stamp: int | None = None
+        self._lost_time = -math.inf
 
     def count(self, what: str, number: int = 1) -> None:
         with self._lock:
@@ -46,17 +49,31 @@ class Health:
         with self._lock:
             self._notices[kind] = (time.monotonic(), text)
 
-    def arrived(self, stamp: int, now: float) -> None:
-        if not stamp:
-            self.notice("stamps", "the frames' stamps are zero")
-        elif self._stamp is not None and stamp <= self._stamp:
-            how = "repeat" if stamp == self._stamp else "ran backwards, so tracks were reset"
-            self.notice("stamps", f"the frames' stamps {how}")
-        self._stamp = stamp
+    def lost(self, number: int) -> None:
+        self.count("lost", number)
+        self._lost_time = time.monotonic()
+
+    def arrived(self, frame_id: str, stamp: int, now: float) -> None:
+        self._check_header(frame_id, stamp)
         with self._lock:
             self._counts["received"] += 1
             self._arrivals.append(now)
             self._unanswered_since = self._unanswered_since or now
+
+    def _check_header(self, frame_id: str, stamp: int) -> None:
+        latest = dict(self._headers)
+        if not stamp:
+            self.notice("stamps", "the frames' stamps are zero")
+        elif frame_id in latest and stamp <= latest[frame_id]:
+            how = "repeat" if stamp == latest[frame_id] else "ran backwards, so tracks were reset"
+            self.notice("stamps", f"the frames' stamps {how}")
+        if frame_id in latest and self._headers[-1][0] != frame_id:
+            self.notice(
+                "heads",
+                f"frames of {' and '.join(map(repr, sorted(latest)))} share one topic, and so "
+                "one set of sensor settings: give each sonar a topic and a node of its own",
+            )
+        self._headers.append((frame_id, stamp))
 
     def answered(self, frame: Frame, detections: Sequence[Detection], arrival: float) -> None:
         now = time.monotonic()
@@ -77,15 +94,23 @@ class Health:
         """Seconds since the last frame if they have stopped, infinite if none came; else None."""
         with self._lock:
             if not self._arrivals:
-                return float("inf")
+                return math.inf
             period = median_period(self._arrivals) or 0
             silence = time.monotonic() - self._arrivals[-1]
         return silence if silence > max(QUIET_SECONDS, 3 * period) else None
 
     def is_answering(self) -> bool:
+        """False once frames have kept coming for a while since the last answer."""
         with self._lock:
             since = self._unanswered_since
             return since is None or self._arrivals[-1] - since < QUIET_SECONDS
+
+    def recent_loss(self) -> str | None:
+        if time.monotonic() > self._lost_time + NOTICE_SECONDS:
+            return None
+        with self._lock:
+            lost, received = self._counts["lost"], self._counts["received"]
+        return f"{lost} of {lost + received} frames were lost on their way here"
 
     def notices(self) -> dict[str, str]:
         oldest = time.monotonic() - NOTICE_SECONDS

@@ -1,6 +1,7 @@
 """Starting and ending rclpy, and finding message classes."""
 
 import os
+import re
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -29,16 +30,29 @@ def ros_running() -> Iterator[None]:
     _use_large_frame_profile()
     signal.signal(signal.SIGINT, _interrupt)
     signal.signal(signal.SIGTERM, _interrupt)
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:  # rclpy's own error classes are private.
+        raise SonarError(_start_failure(str(error))) from error
     try:
         yield
     finally:
         rclpy.try_shutdown()
 
 
+def _start_failure(text: str) -> str:
+    """rcl's message on one line, without the places in its C source."""
+    reason = " ".join(re.sub(r", at \S+:\d+", "", text).split())
+    reason = reason.removeprefix("failed to initialize rcl: ")
+    if "params file" in reason:
+        return f"{reason}. A parameter file is indented with spaces, and gives each name a value"
+    return f"ROS did not start: {reason}"
+
+
 def _interrupt(*_: object) -> None:
     # A terminal and `ros2 launch` both send the signal, and the second must not break the clean-up.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
     raise KeyboardInterrupt
 
 

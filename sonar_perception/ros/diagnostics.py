@@ -2,9 +2,12 @@
 
 import logging
 import time
+from dataclasses import dataclass, field
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
+
+from sonar_perception.log import log
 
 REPEAT_SECONDS = 10
 
@@ -17,10 +20,21 @@ class RosLog(logging.Handler):
         self._logger = node.get_logger()
 
     def emit(self, record: logging.LogRecord) -> None:
-        if record.levelno >= logging.WARNING:
+        if record.levelno >= logging.ERROR:
+            self._logger.error(self.format(record))
+        elif record.levelno >= logging.WARNING:
             self._logger.warning(self.format(record))
         else:
             self._logger.info(self.format(record))
+
+
+@dataclass
+class Report:
+    """Errors and warnings are texts under their kind. An error means that nothing is answered."""
+
+    errors: dict[str, str] = field(default_factory=dict)
+    warnings: dict[str, str] = field(default_factory=dict)
+    figures: dict[str, str] = field(default_factory=dict)
 
 
 class Diagnostics:
@@ -29,19 +43,20 @@ class Diagnostics:
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._logged: dict[str, float] = {}
 
-    def publish(self, warnings: dict[str, str], figures: dict[str, str], hardware: str) -> None:
-        """Each kind of warning is also logged, at most once in a while."""
-        now = time.monotonic()
-        for kind, text in warnings.items():
+    def publish(self, report: Report, hardware: str) -> None:
+        """Each kind of problem is also logged, at most once in a while."""
+        now, problems = time.monotonic(), report.errors | report.warnings
+        for kind, text in problems.items():
             if now >= self._logged.get(kind, -REPEAT_SECONDS) + REPEAT_SECONDS:
                 self._logged[kind] = now
-                self._node.get_logger().warning(text)
+                log.log(logging.ERROR if kind in report.errors else logging.WARNING, text)
+        level = DiagnosticStatus.WARN if problems else DiagnosticStatus.OK
         status = DiagnosticStatus(
-            level=DiagnosticStatus.WARN if warnings else DiagnosticStatus.OK,
+            level=DiagnosticStatus.ERROR if report.errors else level,
             name=self._node.get_fully_qualified_name(),
-            message="; ".join(warnings.values()) or "ok",
+            message="; ".join(problems.values()) or "ok",
             hardware_id=hardware,
-            values=[KeyValue(key=key, value=value) for key, value in figures.items()],
+            values=[KeyValue(key=key, value=value) for key, value in report.figures.items()],
         )
         array = DiagnosticArray(status=[status])
         array.header.stamp = self._node.get_clock().now().to_msg()

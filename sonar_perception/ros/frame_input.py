@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-from rclpy.node import Node, SubscriptionEventCallbacks
+from rclpy.node import SubscriptionEventCallbacks
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
 
@@ -12,9 +12,15 @@ from sonar_perception.errors import SonarError
 from sonar_perception.live.recent import Arrival
 from sonar_perception.log import log
 from sonar_perception.messages import wire
+from sonar_perception.paths import shipped
 from sonar_perception.ros.context import message_class
+from sonar_perception.ros.threads import CallbackThread, take_waiting
 
-DEPTH = 100  # Frames are taken at once and dropped by us, where they can be counted.
+DEPTH = 100  # Deep, so that old frames are dropped by us, where they can be counted.
+LARGE_FRAMES = (
+    "large best-effort frames overrun DDS's buffers: publish them as reliable, or start the driver "
+    "with FASTRTPS_DEFAULT_PROFILES_FILE={profile}"
+)
 
 
 class Link(NamedTuple):
@@ -24,10 +30,16 @@ class Link(NamedTuple):
 
 
 class FrameInput:
+    """`on_frames` gets every frame that has come since its last call, oldest first."""
+
     def __init__(
-        self, node: Node, on_frame: Callable[[Arrival], None], on_lost: Callable[[int], None]
+        self,
+        thread: CallbackThread,
+        on_frames: Callable[[list[Arrival]], None],
+        on_lost: Callable[[int], None],
     ) -> None:
-        self._node, self._on_frame, self._on_lost = node, on_frame, on_lost
+        self._thread, self._node = thread, thread.node
+        self._on_frames, self._on_lost = on_frames, on_lost
         self._subscription: Subscription | None = None
         self._link: Link | None = None
         self._publishers: list[bytes] = []  # Oldest first.
@@ -52,11 +64,18 @@ class FrameInput:
             self._node.destroy_subscription(self._subscription)
         self._subscription = self._link = None
 
+    def remedy_for_loss(self) -> str:
+        if (link := self._link) and link.reliable:
+            return "the driver's queue overflows: give its publisher a greater depth"
+        return LARGE_FRAMES.format(profile=shipped("config") / "large_frames.xml")
+
     def why_silent(self, topic: str) -> str:
         if self._problem:
             return self._problem
         if self._node.count_publishers(topic):
-            return f"{topic} has a publisher, but no frame arrives from it"
+            silent = f"{topic} has a publisher, but no frame arrives from it"
+            best_effort = (link := self._link) and not link.reliable
+            return f"{silent}. If it does send, {self.remedy_for_loss()}" if best_effort else silent
         others = [
             f"{name} ({types[0]})"
             for name, types in self._node.get_topic_names_and_types()
@@ -94,7 +113,8 @@ class FrameInput:
 
     def _subscribe(self, link: Link) -> None:
         def take(data: bytes) -> None:
-            self._on_frame(Arrival(data, link.msgtype, wire.peek_stamp(data), time.monotonic()))
+            waiting = (data, *take_waiting(self._subscription))
+            self._on_frames([Arrival.of(content, link.msgtype) for content in waiting])
 
         reliability = ReliabilityPolicy.RELIABLE if link.reliable else ReliabilityPolicy.BEST_EFFORT
         events = SubscriptionEventCallbacks(
@@ -106,6 +126,7 @@ class FrameInput:
                 link.topic,
                 take,
                 QoSProfile(depth=DEPTH, reliability=reliability),
+                callback_group=self._thread.group,
                 event_callbacks=events,
                 raw=True,
             )

@@ -1,177 +1,203 @@
-"""The lifecycle node: a thin adapter between ROS and the engine."""
+"""The lifecycle node: a thin adapter between ROS and the engine.
+
+Parameters, services and lifecycle run on the main thread. Frames, lessons and diagnostics each have
+their own, so none of them waits for another.
+"""
 
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, nullcontext
 from functools import partial
+from typing import TYPE_CHECKING
 
-import cv2
-import rclpy
+from lifecycle_msgs.srv import ChangeState
 from rcl_interfaces.msg import SetParametersResult
-from rclpy.clock import Clock, ClockType
 from rclpy.exceptions import NameValidationException
 from rclpy.expand_topic_name import expand_topic_name
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 from rclpy.parameter import Parameter
-from std_srvs.srv import Trigger
-from threadpoolctl import threadpool_limits
 
-from sonar_perception.errors import SonarError
-from sonar_perception.live.engine import Engine, state_folder
+from sonar_perception.errors import SonarError, blamed_on
+from sonar_perception.live.engine import Engine
+from sonar_perception.live.faults import explain
 from sonar_perception.live.health import Health
+from sonar_perception.live.state import claimed, state_folder
 from sonar_perception.log import log
-from sonar_perception.messages import wire
 from sonar_perception.ros import parameters
-from sonar_perception.ros.context import ros_running
-from sonar_perception.ros.diagnostics import Diagnostics, RosLog
+from sonar_perception.ros.diagnostics import Diagnostics, Report, RosLog
+from sonar_perception.ros.lessons import Lessons
 from sonar_perception.ros.publishers import Publishers
 from sonar_perception.ros.stream import Stream
+from sonar_perception.ros.threads import CallbackThread
 from sonar_perception.settings import NodeSettings, PipelineSettings, SensorSettings, pick
 
-GRAPH_SECONDS, DIAGNOSTICS_SECONDS = 0.2, 1.0
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
+DIAGNOSTICS_SECONDS = 1.0
 SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
+RELOADING = {"model", "threads", "device"}  # Setting one of these reads the model file again.
 
 
 class SonarNode(LifecycleNode):  # type: ignore[misc]
     """Configuring loads the model, and activating subscribes."""
 
-    def __init__(self, *defaults: PipelineSettings | SensorSettings | NodeSettings) -> None:
+    def __init__(self, *defaults: "DataclassInstance") -> None:
         super().__init__("sonar_perception")
         log.handlers = [RosLog(self)]
         for settings in defaults:
             parameters.declare(self, settings)
         self.options = pick(NodeSettings, parameters.values(self))
-        self.failure = ""
+        self.failure, self._topic = "", ""
         self._engine: Engine | None = None
         self._stream: Stream | None = None
-        self._topic = ""
-        self._health, self._outputs, self._diagnostics = (
-            Health(),
-            Publishers(self),
-            Diagnostics(self),
-        )
-        self.add_on_set_parameters_callback(self._on_parameters)
-        self.create_service(Trigger, "sonar/save", partial(self._serve, self._save))
-        self.create_service(Trigger, "sonar/undo", partial(self._serve, self._undo))
-        # Simulated time may stand still, and that is when a user most needs to hear why.
-        steady = Clock(clock_type=ClockType.STEADY_TIME)
-        self.create_timer(GRAPH_SECONDS, self._follow_graph, clock=steady)
-        self.create_timer(DIAGNOSTICS_SECONDS, self._diagnose, clock=steady)
+        self._configured = ExitStack()  # What `on_cleanup` has to undo.
+        self._apply_change: Callable[[], None] = lambda: None
+        self._health, self._outputs = Health(), Publishers(self)
+        self._diagnostics = Diagnostics(self)
+        self._lessons = Lessons(self, self._configured_engine, self._health, self._announce)
+        parameters.refuse_unused(self)
+        self.add_on_set_parameters_callback(self._validate)
+        for service in self.services:
+            if service.srv_type is ChangeState:
+                service.callback = partial(_change_state, service.callback)
+        self._watch = CallbackThread(self, "diagnostics")
+        self._watch.every(DIAGNOSTICS_SECONDS, self._diagnose)
+        self._watch.start()
 
     def on_configure(self, _: LifecycleState) -> TransitionCallbackReturn:
+        folder = state_folder(self.options.state_folder, self.get_fully_qualified_name())
         try:
-            settings, sensor, self._topic = self._settings([])
-            folder = state_folder(self.options.state_folder, self.get_fully_qualified_name())
-            self._engine = Engine(settings, sensor, folder)
-        except (SonarError, OSError) as error:
-            self.failure = str(error)
+            with ExitStack() as stack:
+                values = parameters.values(self)
+                sensor = pick(SensorSettings, values)
+                self._topic = self._resolved(sensor.live_topic)
+                stack.enter_context(claimed(folder))
+                self._engine = Engine(pick(PipelineSettings, values), sensor, folder)
+                self._configured = stack.pop_all()
+        except Exception as error:  # rclpy would swallow it without a word.
+            self.failure = explain(error)
             return FAILURE
         self.failure = ""
-        self._announce(self._engine)
+        self._announce()
         return SUCCESS
 
     def on_activate(self, _: LifecycleState) -> TransitionCallbackReturn:
-        if not self._engine:
+        try:
+            parts = (self._configured_engine(), self._lessons, self._outputs, self._health)
+            self._stream = Stream(self, lambda: self._topic, *parts)
+        except Exception as error:
+            self.failure = explain(error)
             return FAILURE
-        self._stream = Stream(self, self._engine, self._outputs, self._health)
-        self._follow_graph()
+        self.failure = ""
         return SUCCESS
 
     def on_deactivate(self, _: LifecycleState | None = None) -> TransitionCallbackReturn:
-        if self._stream:
-            self._stream.close()
-        self._stream = None
+        stream, self._stream = self._stream, None
+        if stream:
+            stream.close()
         return SUCCESS
 
     def on_cleanup(self, _: LifecycleState | None = None) -> TransitionCallbackReturn:
+        self.on_deactivate()
+        self._lessons.queue.cancel()
         self._engine = None
-        return self.on_deactivate()
+        self._configured.close()
+        return SUCCESS
 
     on_shutdown = on_cleanup
 
-    def _settings(self, changes: list[Parameter]) -> tuple[PipelineSettings, SensorSettings, str]:
-        values = parameters.values(self, changes)
-        sensor = pick(SensorSettings, values)
-        try:
-            expand_topic_name(sensor.live_topic, self.get_name(), self.get_namespace())
-            topic = self.resolve_topic_name(sensor.live_topic)
-        except (NameValidationException, ValueError, RuntimeError) as error:
-            raise SonarError(f"image_topic or sensor is not valid: {error}") from error
-        return pick(PipelineSettings, values), sensor, topic
+    def close(self, seconds: float) -> bool:
+        """End the node. False if a lesson is still running after this long, and holds it open."""
+        self._watch.stop()
+        self.on_deactivate()
+        if not self._lessons.queue.cancel(seconds):
+            return False
+        self.on_cleanup()
+        self.destroy_node()
+        return True
 
-    def _on_parameters(self, changes: list[Parameter]) -> SetParametersResult:
-        names = {change.name for change in changes}
+    def set_parameters_atomically(self, changes: list[Parameter]) -> SetParametersResult:
+        """Both parameter services call this. Humble has no callback for after a change."""
+        engine = self._engine
+        with engine.journal_lock if engine and _reloads(changes) else nullcontext():
+            result = super().set_parameters_atomically(changes)
+            apply, self._apply_change = self._apply_change, lambda: None
+            if result.successful:
+                apply()
+        return result
+
+    def _validate(self, changes: list[Parameter]) -> SetParametersResult:
+        """Try the new values, and change nothing: another callback may yet refuse them."""
         try:
-            settings, sensor, topic = self._settings(changes)
-            if self._engine:
-                reload = bool(names & {"model", "threads", "device"})
-                self._engine.reconfigure(settings, sensor, reload=reload)
-                self._topic = topic
-                self._announce(self._engine)
-        except (SonarError, OSError) as error:
-            log.warning(f"{', '.join(sorted(names))} not changed: {error}")
-            return SetParametersResult(successful=False, reason=str(error))
+            if any(change.type_ == Parameter.Type.NOT_SET for change in changes):
+                raise SonarError("a parameter cannot be deleted: set it to empty text")
+            values = parameters.values(self, changes)
+            settings, sensor = pick(PipelineSettings, values), pick(SensorSettings, values)
+            topic = self._resolved(sensor.live_topic)
+            if engine := self._engine:
+                change = engine.validate(settings, sensor, reload=_reloads(changes))
+
+                def apply() -> None:
+                    engine.apply(change)
+                    self._topic = topic
+                    self._announce()
+
+                self._apply_change = apply
+        except Exception as error:
+            reason = explain(error)
+            log.warning(f"{', '.join(change.name for change in changes)} not changed: {reason}")
+            return SetParametersResult(successful=False, reason=reason)
         return SetParametersResult(successful=True)
 
-    def _announce(self, engine: Engine) -> None:
+    def _resolved(self, topic: str) -> str:
+        errors = (NameValidationException, ValueError, RuntimeError)
+        with blamed_on("image_topic or sensor is not valid", *errors):
+            expand_topic_name(topic, self.get_name(), self.get_namespace())
+            return str(self.resolve_topic_name(topic))
+
+    def _configured_engine(self) -> Engine:
+        if not (engine := self._engine):
+            raise SonarError("the node is not configured")
+        return engine
+
+    def _announce(self) -> None:
+        engine = self._configured_engine()
         self._health.model_changed()
         self._outputs.describe(engine)
         pipeline = engine.pipeline
         log.info(f"model {pipeline.model.name}, tap {pipeline.tap}, regions {pipeline.regions}")
 
-    def _serve(
-        self, action: Callable[[Engine], str], _: Trigger.Request, reply: Trigger.Response
-    ) -> Trigger.Response:
-        try:
-            if not self._engine:
-                raise SonarError("the node is not configured")
-            reply.success, reply.message = True, action(self._engine)
-        except (SonarError, OSError) as error:
-            reply.success, reply.message = False, str(error)
-            self._health.notice("service", f"a request failed: {error}")
-        return reply
-
-    def _save(self, engine: Engine) -> str:
-        path = engine.save()
-        log.info(f"saved {path}")
-        return str(path)
-
-    def _undo(self, engine: Engine) -> str:
-        engine.undo()
-        self._announce(engine)
-        return f"{engine.journal.lessons} lessons remain"
-
-    def _follow_graph(self) -> None:
-        if self._stream:
-            self._stream.input.follow(self._topic)
-
     def _diagnose(self) -> None:
-        figures = self._health.figures()
-        if self._engine:
-            figures |= {"model": self._engine.pipeline.model.name}
-            figures |= {"lessons": str(self._engine.journal.lessons)}
-        if self._stream:
-            warnings = self._stream.warnings(self._topic)
-        elif self._engine:
-            warnings = {"state": "the node is not active"}
+        engine, stream = self._engine, self._stream
+        report = Report(warnings=self._health.notices(), figures=self._health.figures())
+        if engine:
+            report.figures["model"] = engine.pipeline.model.name
+            report.figures["lessons"] = str(engine.journal.lessons)
+        if stream:
+            stream.diagnose(report)
         else:
-            warnings = {
-                "state": f"the node is not configured{': ' * bool(self.failure)}{self.failure}"
-            }
-        self._diagnostics.publish(warnings, figures, self._topic)
+            state = f"the node is not {'active' if engine else 'configured'}"
+            if self.failure:
+                report.errors["state"] = f"{state}: {self.failure}"
+            else:
+                report.warnings["state"] = state
+        self._diagnostics.publish(report, self._topic)
 
 
-def run_node(settings: PipelineSettings, sensor: SensorSettings, options: NodeSettings) -> None:
-    """Run until Ctrl-C. The arguments are the parameters' defaults."""
-    cv2.setNumThreads(1)
-    wire.typestore()  # Built now, and not on the first frame.
-    with suppress(KeyboardInterrupt), threadpool_limits(1), ros_running():
-        node = SonarNode(settings, sensor, options)
-        try:
-            if node.options.autostart:
-                if node.trigger_configure() != SUCCESS:
-                    raise SonarError(node.failure or "the node could not be configured")
-                node.trigger_activate()
-            rclpy.spin(node)
-        finally:
-            node.on_cleanup()
-            node.destroy_node()
+def _reloads(changes: list[Parameter]) -> bool:
+    return any(change.name in RELOADING for change in changes)
+
+
+def _change_state(
+    change: Callable[[ChangeState.Request, ChangeState.Response], ChangeState.Response],
+    request: ChangeState.Request,
+    reply: ChangeState.Response,
+) -> ChangeState.Response:
+    """rclpy raises on a transition that the present state lacks, and sends no reply."""
+    try:
+        return change(request, reply)
+    except RuntimeError:
+        step = request.transition.label or request.transition.id
+        log.warning(f"lifecycle transition {step} refused: the present state does not have it")
+        reply.success = False
+        return reply

@@ -1,6 +1,7 @@
 """The node's output topics."""
 
 import json
+import threading
 
 from rclpy.node import Node
 from rclpy.qos_overriding_options import QoSOverridingOptions
@@ -36,6 +37,7 @@ class Publishers:
         }
         self._info = node.create_publisher(VisionInfo, topics.INFO_TOPIC, LATCHED)
         self._version = 0
+        self._describing = threading.Lock()
 
     def publish(self, answer: Answer) -> None:
         header, frame, detections, pipeline, _ = answer
@@ -49,19 +51,22 @@ class Publishers:
             markers.publish(markers_message(frame, detections))
 
     def describe(self, engine: Engine) -> None:
-        pipeline, model = engine.pipeline, engine.pipeline.model
-        facts = {
-            "model": model.name,
-            "hash": model.digest,
-            "tap": pipeline.tap,
-            "labels": model.labels,
-        }
-        facts |= {"regions": pipeline.regions, "threshold": pipeline.threshold}  # type: ignore[dict-item]
-        self._version += 1
-        info = VisionInfo(
-            method=json.dumps(facts, ensure_ascii=False),
-            database_location=engine.settings.model or model.name,
-            database_version=self._version,
-        )
-        info.header.stamp = self._node.get_clock().now().to_msg()
-        self._info.publish(info)
+        # Lessons and parameter changes end on different threads, and the last word must be true.
+        with self._describing:
+            pipeline = engine.pipeline
+            facts = {
+                "model": pipeline.model.name,
+                "hash": pipeline.model.digest,
+                "tap": pipeline.tap,
+                "labels": pipeline.model.labels,
+                "regions": pipeline.regions,
+                "threshold": pipeline.threshold,
+            }
+            self._version += 1
+            info = VisionInfo(
+                method=json.dumps(facts, ensure_ascii=False),
+                database_location=engine.settings.model or pipeline.model.name,
+                database_version=self._version,
+            )
+            info.header.stamp = self._node.get_clock().now().to_msg()
+            self._info.publish(info)

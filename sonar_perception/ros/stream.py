@@ -1,4 +1,4 @@
-"""The node while it is active: frames, regions and lessons in, answers out."""
+"""The node while it is active: frames and boxes in, answers out, all on one thread."""
 
 import math
 import time
@@ -11,128 +11,123 @@ from vision_msgs.msg import Detection2DArray
 
 from sonar_perception.errors import SonarError
 from sonar_perception.live.engine import Engine
+from sonar_perception.live.faults import explain
 from sonar_perception.live.health import QUIET_SECONDS, Health
-from sonar_perception.live.recent import Arrival, RecentFrames
-from sonar_perception.live.worker import Worker
+from sonar_perception.live.recent import MAX_WAITING, Arrival, RecentFrames, Wanted
 from sonar_perception.log import log
 from sonar_perception.messages import wire
 from sonar_perception.messages.boxes import message_boxes
-from sonar_perception.records import Box, LabelledBox
+from sonar_perception.records import Box
+from sonar_perception.ros.diagnostics import Report
 from sonar_perception.ros.frame_input import FrameInput
+from sonar_perception.ros.lessons import Lessons
 from sonar_perception.ros.publishers import Publishers
-from sonar_perception.settings.topics import REGIONS_TOPIC, TEACH_TOPIC
-from sonar_perception.stamps import stamp_text
+from sonar_perception.ros.threads import CallbackThread, take_waiting
+from sonar_perception.settings.topics import REGIONS_TOPIC
 
-MAX_WAITING = 100
+GRAPH_SECONDS = 0.2
+MAX_LOGGED_FORMS = 20
 
 
 class Stream:
-    """The executor only sorts what arrives. Frames and lessons each have a thread of their own."""
+    """A frame is answered by the thread that takes it, and nothing slow runs on that thread."""
 
-    def __init__(self, node: Node, engine: Engine, publishers: Publishers, health: Health) -> None:
-        self._node, self._engine, self._publishers, self._health = node, engine, publishers, health
+    def __init__(
+        self,
+        node: Node,
+        topic: Callable[[], str],
+        engine: Engine,
+        lessons: Lessons,
+        publishers: Publishers,
+        health: Health,
+    ) -> None:
+        self._node, self._topic, self._engine = node, topic, engine
+        self._publishers, self._health = publishers, health
         self._recent = RecentFrames()
-        self._early_boxes: dict[int, list[Box]] = {}
-        self._form = ""
-        self._frames = Worker(self._answer, depth=1)
-        self._lessons: Worker[tuple[Arrival, list[LabelledBox]]] = Worker(self._learn, MAX_WAITING)
-        self.input = FrameInput(node, self._on_frame, partial(health.count, "lost"))
-        # Best effort hears every publisher of boxes. A lesson must not be lost: it is reliable.
-        any_publisher = QoSProfile(depth=MAX_WAITING, reliability=ReliabilityPolicy.BEST_EFFORT)
-        self._subscriptions = [
-            node.create_subscription(
-                Detection2DArray, topic, partial(self._on_boxes, then), qos, raw=True
-            )
-            for topic, then, qos in (
-                (REGIONS_TOPIC, self._on_regions, any_publisher),
-                (TEACH_TOPIC, self._on_lesson, MAX_WAITING),
-            )
-        ]
+        self._due: dict[str, Arrival] = {}  # The newest unanswered frame of each sonar head.
+        self._forms: set[str] = set()
+        self._thread = CallbackThread(node, "frames")
+        self._input = FrameInput(self._thread, self._on_frames, health.lost)
+        # Best effort hears every publisher of boxes.
+        self._regions = node.create_subscription(
+            Detection2DArray,
+            REGIONS_TOPIC,
+            self._on_regions,
+            QoSProfile(depth=MAX_WAITING, reliability=ReliabilityPolicy.BEST_EFFORT),
+            callback_group=self._thread.group,
+            raw=True,
+        )
+        lessons.listen(self._thread, self._recent)
+        self._thread.every(GRAPH_SECONDS, self._tend)
+        self._tend()
+        self._thread.start()
 
     def close(self) -> None:
-        self.input.close()
-        for subscription in self._subscriptions:
-            self._node.destroy_subscription(subscription)
-        self._frames.stop()
-        self._lessons.stop()
+        self._thread.stop()
+        self._recent.expire(math.inf)
 
-    def warnings(self, topic: str) -> dict[str, str]:
-        if (silence := self._health.silence()) is not None:
-            if time.monotonic() < self.input.since + QUIET_SECONDS:  # Discovery takes a moment.
-                return {}
-            stopped = "no frames" if math.isinf(silence) else f"frames stopped {silence:.0f} s ago"
-            return {
-                "silence": f"{stopped}: {self.input.why_silent(topic)}"
-            } | self._health.notices()
-        warnings = self._health.notices() | self._health.picture_warnings(
-            self._engine.pipeline.model
-        )
-        if self._engine.pipeline.regions == "topic" and not self._health.is_answering():
-            regions = self._node.resolve_topic_name(REGIONS_TOPIC)
-            warnings["regions"] = (
-                f"frames arrive, but {regions} brings no usable boxes with their stamps"
-            )
-        return warnings
+    def diagnose(self, report: Report) -> None:
+        health = self._health
+        if loss := health.recent_loss():
+            report.warnings["lost"] = f"{loss}; {self._input.remedy_for_loss()}"
+        if (silence := health.silence()) is not None:
+            if time.monotonic() > self._input.since + QUIET_SECONDS:  # Discovery takes a moment.
+                what = "no frames" if math.isinf(silence) else f"frames stopped {silence:.0f} s ago"
+                report.errors["silence"] = f"{what}: {self._input.why_silent(self._topic())}"
+            return
+        report.warnings |= health.picture_warnings(self._engine.pipeline.model)
+        if not health.is_answering():
+            why = "none is answered"
+            if self._engine.pipeline.regions == "topic":
+                why = f"{self._regions.topic_name} brings no usable boxes with their stamps"
+            report.errors["unanswered"] = f"frames arrive, but {why}"
 
-    def _on_frame(self, arrival: Arrival) -> None:
-        self._health.arrived(arrival.stamp, arrival.time)
-        self._recent.add(arrival)
-        if self._engine.pipeline.regions != "topic":
-            self._queue(arrival)
-        elif arrival.stamp in self._early_boxes:
-            self._queue(arrival._replace(boxes=self._early_boxes.pop(arrival.stamp)))
+    def _tend(self) -> None:
+        self._input.follow(self._topic())
+        self._recent.expire(time.monotonic())
 
-    def _queue(self, arrival: Arrival) -> None:
-        if self._frames.put(arrival):
-            self._health.count("dropped")
+    def _on_frames(self, arrivals: list[Arrival]) -> None:
+        for arrival in arrivals:
+            self._health.arrived(arrival.frame_id, arrival.stamp, arrival.time)
+            self._recent.add(arrival)
+            if self._engine.pipeline.regions != "topic":
+                self._make_due(None, arrival)
+        self._answer_due()
 
-    def _on_boxes(self, then: Callable[[int, list[LabelledBox]], None], data: bytes) -> None:
-        try:
-            then(wire.peek_stamp(data), message_boxes(wire.deserialise(data, wire.DETECTIONS)))
-        except SonarError as error:
-            self._health.notice("boxes", f"boxes refused: {error}")
-
-    def _on_regions(self, stamp: int, labelled: list[LabelledBox]) -> None:
+    def _on_regions(self, data: bytes) -> None:
+        waiting = (data, *take_waiting(self._regions))
         if self._engine.pipeline.regions != "topic":
             return
-        boxes = [box for box, _ in labelled]
-        if arrival := self._recent.find(stamp):
-            self._queue(arrival._replace(boxes=boxes))
-        else:
-            self._early_boxes[stamp] = boxes
-            if len(self._early_boxes) > MAX_WAITING:
-                del self._early_boxes[next(iter(self._early_boxes))]
+        for content in waiting:
+            try:
+                message = wire.deserialise(content, wire.DETECTIONS)
+                on_found = partial(self._make_due, [box for box, _ in message_boxes(message)])
+            except SonarError as error:
+                self._health.notice("boxes", f"boxes refused: {error}")
+            else:
+                stamp = wire.stamp_of(message)
+                self._recent.request(Wanted(stamp, message.header.frame_id, on_found))
+        self._answer_due()
 
-    def _on_lesson(self, stamp: int, boxes: list[LabelledBox]) -> None:
-        if not (arrival := self._recent.find(stamp)):
-            self._lesson_failed(f"no recent frame has the stamp {stamp_text(stamp)}")
-        elif self._lessons.put((arrival, boxes)):
-            self._lesson_failed(f"more than {MAX_WAITING} were waiting")
+    def _make_due(self, boxes: list[Box] | None, arrival: Arrival) -> None:
+        if self._due.pop(arrival.frame_id, None):
+            self._health.count("dropped")
+        self._due[arrival.frame_id] = arrival._replace(boxes=boxes)
 
-    def _lesson_failed(self, reason: object) -> None:
-        log.warning(f"lesson refused: {reason}")
-        self._health.notice("lesson", f"lesson refused: {reason}")
-
-    def _learn(self, lesson: tuple[Arrival, list[LabelledBox]]) -> None:
-        try:
-            self._engine.teach(*lesson)
-        except Exception as error:  # Whatever went wrong, the next lesson gets its turn.
-            self._lesson_failed(error)
-        else:
-            self._health.model_changed()
-            self._publishers.describe(self._engine)
-            log.info(f"learned {', '.join(sorted({label for _, label in lesson[1]}))}")
+    def _answer_due(self) -> None:
+        due, self._due = self._due, {}
+        for arrival in due.values():
+            try:
+                self._answer(arrival)
+            except Exception as error:  # Whatever went wrong, the next frame gets its turn.
+                self._health.count("refused")
+                self._health.notice("refused", f"frame refused: {explain(error)}")
 
     def _answer(self, arrival: Arrival) -> None:
-        try:
-            answer = self._engine.answer(arrival)
-            self._publishers.publish(answer)
-        except Exception as error:  # Whatever went wrong, the next frame gets its turn.
-            self._health.count("refused")
-            self._health.notice("refused", f"frame refused: {error}")
-            return
+        answer = self._engine.answer(arrival)
+        self._publishers.publish(answer)
         self._health.answered(answer.frame, answer.detections, arrival.time)
-        if answer.form != self._form:
-            self._form = answer.form
-            # Crops from another node may each have a size of their own.
-            self._node.get_logger().info(f"frames are {answer.form}", throttle_duration_sec=1)
+        # Crops from another node may each have a size of their own.
+        if answer.form not in self._forms and len(self._forms) < MAX_LOGGED_FORMS:
+            self._forms.add(answer.form)
+            log.info(f"frames are {answer.form}")

@@ -2,6 +2,8 @@
 
 import itertools
 import os
+import subprocess
+import sys
 from contextlib import ExitStack
 from importlib.util import find_spec
 
@@ -31,7 +33,22 @@ def start(ros):
 
     with ExitStack() as stack:
 
-        def start(*options, namespace=None):
-            return stack.enter_context(Probe.of_new_node(namespace or next(NAMESPACES), *options))
+        def start(*options, namespace=None, rigged=False):
+            namespace = namespace or next(NAMESPACES)
+            return stack.enter_context(Probe.of_new_node(namespace, *options, rigged=rigged))
 
         yield start
+
+
+@pytest.fixture
+def refusal(ros):
+    """Starts a node that must not run, and returns what it printed."""
+
+    def refusal(*ros_arguments):
+        line = [sys.executable, "-m", "sonar_perception", "node", "--ros-args", *ros_arguments]
+        ended = subprocess.run(line, capture_output=True, text=True, timeout=120, check=False)
+        assert ended.returncode == 1, ended.stderr
+        assert "Traceback" not in ended.stderr
+        return ended.stderr
+
+    return refusal

@@ -1,6 +1,4 @@
 import json
-import resource
-import shutil
 import signal
 import subprocess
 import sys
@@ -155,42 +153,90 @@ def test_under_overload_every_frame_is_answered_or_counted(start, dive):
     assert int(probe.status()["dropped"]) > 0
 
 
-def test_live_teaching_survives_a_kill_and_a_full_disk(start, model):
-    from std_srvs.srv import Trigger
-
-    probe, bystander = start(), start()
-    driver, message = probe.driver(wire.PROJECTED), probe.message(RAW.pixels, BEAMS)
-    probe.ask(driver, message)
-    probe.teach(message.header, BOXES)
-    labels = [*model.labels, *(label for _, label in BOXES)]
-    probe.until(lambda: probe.info()["labels"] == labels)
-    answer = probe.ask(driver, probe.message(RAW.pixels, BEAMS))
-    assert {label for _, label in message_boxes(answer)} >= {label for _, label in BOXES}
-    assert bystander.info()["labels"] == model.labels
-    assert sp.load_model(probe.call(Trigger, "sonar/save").message).labels == labels
-
-    resource.prlimit(probe.process.pid, resource.RLIMIT_FSIZE, (500_000,) * 2)
-    assert not probe.call(Trigger, "sonar/save").success
-    assert probe.ask(driver, probe.message(RAW.pixels, BEAMS)).detections
-
-    probe.process.kill()
-    again = start(namespace=probe.namespace)
-    again.until(lambda: again.status().get("lessons") == "1")
-    assert again.call(Trigger, "sonar/undo").success
-    again.until(lambda: again.info()["labels"] == model.labels)
-
-
-def test_a_lifecycle_manager_can_start_it(start, dive):
+def test_a_lifecycle_manager_can_start_stop_and_misuse_it(start, dive):
     from lifecycle_msgs.msg import Transition
     from lifecycle_msgs.srv import ChangeState
 
+    def goes(step):
+        transition = Transition(id=getattr(Transition, f"TRANSITION_{step}"))
+        name = "sonar_perception/change_state"
+        return probe.call(ChangeState, name, transition=transition).success
+
     probe = start("--no-autostart")
-    probe.until(lambda: "not configured" in probe.status()["message"])
-    for step in (Transition.TRANSITION_CONFIGURE, Transition.TRANSITION_ACTIVATE):
-        assert probe.call(
-            ChangeState, "sonar_perception/change_state", transition=Transition(id=step)
-        ).success
-    assert probe.ask(probe.driver(), probe.message(dive[0][0].image)).detections
+    assert probe.says("not configured")["level"] == "WARN"
+    driver = probe.driver()
+    for _ in range(2):
+        assert [goes(step) for step in ("ACTIVATE", "CONFIGURE", "ACTIVATE")] == [False, True, True]
+        assert not goes("CONFIGURE")
+        assert probe.ask(driver, probe.message(dive[0][0].image)).detections
+        assert goes("DEACTIVATE")
+        assert goes("CLEANUP")
+
+
+def test_settings_change_under_load_and_every_frame_is_accounted_for(start, dive):
+    probe, fan = start(), dive[0][0].image
+    driver = probe.driver(qos=100)
+    probe.ask(driver, probe.message(fan))
+    changes = [("threshold", 0.3), ("model", "minixception-32"), ("detail", 2), ("mirror", True)]
+    for name, value in (*changes, ("model", "default"), ("regions", "frame")):
+        future = probe.request_set(name, value)
+        while not probe.wait(future.done, 0.02):
+            driver.publish(wire.serialise(probe.message(fan)))
+        assert future.result().results[0].successful
+    [whole] = message_boxes(probe.ask(driver, probe.message(fan)))
+    assert whole.box == (0, 0, *fan.shape[::-1])
+    status = probe.says("frames stopped")
+    assert (status["level"], status["refused"]) == ("ERROR", "0")
+    assert int(status["received"]) == int(status["processed"]) + int(status["dropped"])
+
+
+def test_lost_frames_are_reported_with_the_remedy(start):
+    from rclpy.qos import qos_profile_sensor_data
+
+    probe, large = start("--regions", "frame"), np.full((1024, 1536), 80, np.uint8)
+    driver = probe.driver(qos=qos_profile_sensor_data)
+    probe.ask(driver, probe.message(large[:64, :64]))
+    probe.process.send_signal(signal.SIGSTOP)  # So that the buffers overrun on any machine.
+    for _ in range(30):
+        driver.publish(wire.serialise(probe.message(large)))
+    probe.process.send_signal(signal.SIGCONT)
+    probe.ask(driver, probe.message(large[:64, :64]))
+    status = probe.says("frames were lost")
+    assert status["level"] != "OK"
+    assert int(status["lost"]) > 0
+    assert "FASTRTPS_DEFAULT_PROFILES_FILE=" in status["message"]
+
+
+def test_a_bug_is_a_traceback_and_an_error_but_not_the_end(start, dive, capfd):
+    probe, fan = start(rigged=True), dive[0][0].image
+    driver = probe.driver()
+    probe.ask(driver, probe.message(fan))
+
+    def fails():
+        driver.publish(wire.serialise(probe.message(fan, frame_id="bug")))
+        return "none is answered" in probe.status()["message"] and probe.status()
+
+    status = probe.until(fails)
+    assert status["level"] == "ERROR"
+    assert "frame refused: ZeroDivisionError" in status["message"]
+    assert probe.ask(driver, probe.message(fan)).detections
+    assert capfd.readouterr().err.count("Traceback") == 1
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("/**:\n  ros__parameters:\n    modle: x\n", "no parameter 'modle': did you mean 'model'?"),
+        ("/**:\n  ros__parameters:\n\tmodel: x\n", "indented with spaces"),
+        ("/**:\n  ros__parameters:\n    model:\n", "No value at line 3"),
+        ("sonar:\n  ros__parameters:\n    model: x\n", "is meant for /sonar_perception"),
+    ],
+)
+def test_a_faulty_parameter_file_gets_one_line(refusal, tmp_path, content, words):
+    (tmp_path / "params.yaml").write_text(content)
+    printed = refusal("--params-file", "params.yaml")
+    assert words in printed
+    assert printed.count("\n") == 1
 
 
 def test_play_feeds_regions_from_a_topic(start, run, dive_bag):
@@ -228,26 +274,3 @@ def test_the_demo(tmp_path):
     assert "60 frames answered" in printed
     assert all(f" {label} " in printed for label in ("ring", "crate", "wheel"))
     assert cv2.imread(str(tmp_path / "demo-output/demo.png")).any()
-
-
-@pytest.mark.skipif(not shutil.which("ros2"), reason="ros2 is not on the PATH")
-def test_the_launch_file_replays_a_bag(ros, dive_bag):
-    import rclpy
-
-    from probe import Probe
-
-    line = [
-        "ros2",
-        "launch",
-        "sonar_perception",
-        "classify.launch.py",
-        f"bag:={dive_bag}",
-        "namespace:=launched",
-    ]
-    with subprocess.Popen(line, stdin=subprocess.DEVNULL) as process:
-        probe = Probe(rclpy.create_node("probe", namespace="launched"), process)
-        try:
-            probe.until(lambda: len(probe.detections) > 5)
-        finally:
-            process.send_signal(signal.SIGINT)
-            probe.node.destroy_node()

@@ -1,0 +1,89 @@
+import resource
+import signal
+from pathlib import Path
+
+import sonar_perception as sp
+from sonar_perception.messages import wire
+from sonar_perception.messages.boxes import message_boxes
+from sonar_perception.simulation.scene import BEAMS, simulate_dive
+
+[(RAW, BOXES)] = simulate_dive(seed=2, frames=1)
+TAUGHT = {label for _, label in BOXES}
+
+
+def test_live_teaching_survives_a_kill_and_a_full_disk(start, model, refusal):
+    from std_srvs.srv import Trigger
+
+    probe, bystander = start(), start()
+    driver, message = probe.driver(wire.PROJECTED), probe.message(RAW.pixels, BEAMS)
+    probe.ask(driver, message)
+    probe.teach(message.header, BOXES)
+    labels = [*model.labels, *(label for _, label in BOXES)]
+    probe.until(lambda: probe.info()["labels"] == labels)
+    answer = probe.ask(driver, probe.message(RAW.pixels, BEAMS))
+    assert {label for _, label in message_boxes(answer)} >= {label for _, label in BOXES}
+    assert bystander.info()["labels"] == model.labels
+    assert sp.load_model(probe.call(Trigger, "sonar/save").message).labels == labels
+    assert "another node of this name" in refusal("-r", f"__ns:={probe.namespace}")
+
+    resource.prlimit(probe.process.pid, resource.RLIMIT_FSIZE, (500_000,) * 2)
+    assert not probe.call(Trigger, "sonar/save").success
+    assert probe.ask(driver, probe.message(RAW.pixels, BEAMS)).detections
+
+    probe.process.kill()
+    again = start(namespace=probe.namespace)
+    again.until(lambda: again.status().get("lessons") == "1")
+    assert again.call(Trigger, "sonar/undo").success
+    again.until(lambda: again.info()["labels"] == model.labels)
+
+
+def test_each_lesson_is_answered_also_if_it_overtakes_its_frame(start):
+    probe = start()
+    driver = probe.driver(wire.PROJECTED)
+    probe.ask(driver, probe.message(RAW.pixels, BEAMS))
+    late, never = (probe.message(RAW.pixels, BEAMS) for _ in range(2))
+    probe.teach(never.header, BOXES)
+    probe.teach(late.header, BOXES)
+    probe.teach(wire.new_header(0, ""), [])  # Once this is answered, the node has all three.
+    assert "boxes" in probe.receipt()["message"]
+    driver.publish(wire.serialise(late))
+    receipts = {receipt["stamp"]: receipt for receipt in (probe.receipt(), probe.receipt())}
+    learned, refused = receipts[wire.stamp_of(late)], receipts[wire.stamp_of(never)]
+    assert (learned["level"], learned["lesson"]) == ("OK", "1")
+    assert refused["level"] == "ERROR"
+    assert "no recent frame has the stamp" in refused["message"]
+
+
+def test_nothing_waits_for_a_lesson_in_progress(start):
+    from std_srvs.srv import Trigger
+
+    probe, hold, held = start(rigged=True), Path("hold"), Path("held")
+    driver = probe.driver(wire.PROJECTED)
+
+    def begin_lesson():
+        hold.touch()
+        held.unlink(missing_ok=True)
+        probe.teach(probe.ask(driver, probe.message(RAW.pixels, BEAMS)).header, BOXES)
+        probe.until(held.exists)
+
+    def frames_and_diagnostics_go_on():
+        before = int(probe.until(lambda: probe.status().get("processed")))
+        for _ in range(3):
+            assert probe.ask(driver, probe.message(RAW.pixels, BEAMS)).detections
+        probe.until(lambda: int(probe.status()["processed"]) >= before + 3)
+
+    begin_lesson()
+    assert probe.set("threshold", 0.3).successful
+    saving = probe.request(Trigger, "sonar/save")
+    frames_and_diagnostics_go_on()
+    assert not saving.done()
+    hold.unlink()
+    assert set(sp.load_model(probe.reply(saving).message).labels) >= TAUGHT
+    probe.until(lambda: set(probe.info()["labels"]) >= TAUGHT)
+    assert probe.info()["threshold"] == 0.3
+
+    begin_lesson()
+    probe.request_set("threads", 2)
+    frames_and_diagnostics_go_on()
+    probe.process.send_signal(signal.SIGINT)
+    assert probe.process.wait(60) == 0
