@@ -130,7 +130,7 @@ class Engine:
         # Made from the journal's model as it is now: a lesson may have ended since `validate`.
         pipeline = _warm_pipeline(change.settings, change.journal)
         with self._processing:
-            _hand_over_tracks(self.pipeline, pipeline)
+            pipeline.resume(self.pipeline)
             self.settings, self._decoders, self.journal = change
             self.pipeline = pipeline
         release_freed_memory()
@@ -140,15 +140,6 @@ def _warm_pipeline(settings: PipelineSettings, journal: Journal) -> Pipeline:
     pipeline = Pipeline.from_settings(settings, journal.model)
     pipeline.warm_up()
     return pipeline
-
-
-def _hand_over_tracks(old: Pipeline, new: Pipeline) -> None:
-    if old.tracker and new.tracker:
-        new.tracker = old.tracker
-        if (old.model.encoder.digest, old.tap) != (new.model.encoder.digest, new.tap):
-            old.tracker.forget()
-        elif old.model is not new.model:
-            old.tracker.forget_classes(len(new.model.labels))
 
 
 def release_freed_memory() -> None:

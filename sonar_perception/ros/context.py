@@ -9,6 +9,7 @@ from importlib import import_module
 from typing import Any
 
 import rclpy
+from rclpy.logging import LoggingSeverity, get_logger_effective_level, set_logger_level
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
 
@@ -30,14 +31,21 @@ def ros_running() -> Iterator[None]:
     _use_large_frame_profile()
     signal.signal(signal.SIGINT, _interrupt)
     signal.signal(signal.SIGTERM, _interrupt)
-    try:
-        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    except RuntimeError as error:  # rclpy's own error classes are private.
-        raise SonarError(_start_failure(str(error))) from error
+    _start_rclpy()
     try:
         yield
     finally:
         rclpy.try_shutdown()
+
+
+def _start_rclpy() -> None:
+    set_logger_level("rcl", LoggingSeverity.FATAL)  # It would say less about the same failure.
+    try:
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:  # rclpy's own error classes are private.
+        raise SonarError(_start_failure(str(error))) from error
+    if get_logger_effective_level("rcl") == LoggingSeverity.FATAL:  # No --log-level has set it.
+        set_logger_level("rcl", LoggingSeverity.UNSET)
 
 
 def _start_failure(text: str) -> str:
