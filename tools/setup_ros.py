@@ -9,9 +9,10 @@ import sys
 import sysconfig
 import tempfile
 from importlib.util import find_spec
+from itertools import filterfalse
 from pathlib import Path
 
-from sonar_perception.messages.definitions import MESSAGE_FIELDS, definition
+from sonar_perception.messages.definitions import MESSAGE_FIELDS, REQUIRED_FIELDS, definition
 
 WHEELS = os.environ.get("ROS_WHEELS") or Path(__file__).parents[1] / "requirements/ros-wheels.txt"
 PREFIX = Path(sys.prefix)
@@ -27,10 +28,10 @@ PACKAGE_XML = """<package format="3">
 """
 CMAKE_LISTS = """cmake_minimum_required(VERSION 3.16)
 project({name})
-foreach(needed ament_cmake rosidl_default_generators std_msgs geometry_msgs)
+foreach(needed ament_cmake rosidl_default_generators {needed})
   find_package(${{needed}} REQUIRED)
 endforeach()
-rosidl_generate_interfaces({name} {messages} DEPENDENCIES std_msgs geometry_msgs)
+rosidl_generate_interfaces({name} {messages} DEPENDENCIES {needed})
 ament_package()
 """
 
@@ -52,14 +53,26 @@ def check_build_tools() -> None:
         )
 
 
+def is_built(name: str) -> bool:
+    """Whether the package is installed with today's definitions."""
+    folder = PREFIX / "share" / name / "msg"
+    installed = {file.stem: file.read_text() for file in folder.glob("*.msg")}
+    wanted = {message: definition(layout) for message, layout in MESSAGE_FIELDS[name].items()}
+    # CMake installs this file after the libraries, so an interrupted build lacks it.
+    return installed == wanted and (folder.parent / "package.xml").exists()
+
+
 def build_messages(name: str, workspace: Path) -> None:
+    shutil.rmtree(PREFIX / "share" / name, ignore_errors=True)
     source = workspace / name
     (source / "msg").mkdir(parents=True)
     for message, layout in MESSAGE_FIELDS[name].items():
         (source / "msg" / f"{message}.msg").write_text(definition(layout))
     messages = " ".join(f"msg/{message}.msg" for message in MESSAGE_FIELDS[name])
     (source / "package.xml").write_text(PACKAGE_XML.format(name=name))
-    (source / "CMakeLists.txt").write_text(CMAKE_LISTS.format(name=name, messages=messages))
+    needed = " ".join(sorted(set(re.findall(r"(\w+)/", " ".join(MESSAGE_FIELDS[name].values())))))
+    lists = CMAKE_LISTS.format(name=name, messages=messages, needed=needed)
+    (source / "CMakeLists.txt").write_text(lists)
     environment = os.environ | {
         "AMENT_PREFIX_PATH": str(PREFIX),
         "PATH": f"{PREFIX / 'bin'}{os.pathsep}{os.environ['PATH']}",
@@ -83,7 +96,7 @@ def build_messages(name: str, workspace: Path) -> None:
 
 def main() -> None:
     if os.environ.get("ROS_DISTRO") and find_spec("rclpy"):
-        if missing := [name for name in MESSAGE_FIELDS if not find_spec(name)]:
+        if missing := [name for name in REQUIRED_FIELDS if not find_spec(name)]:
             names = (f"ros-{os.environ['ROS_DISTRO']}-{n.replace('_', '-')}" for n in missing)
             sys.exit(
                 f"Your ROS install lacks message packages:  sudo apt install {' '.join(names)}"
@@ -101,7 +114,7 @@ def main() -> None:
         # The wheels name an include folder of the machine that built them.
         export.write_text(re.sub(r';?/opt/python/[^;"]*', "", export.read_text()))
     with tempfile.TemporaryDirectory() as workspace:
-        for name in MESSAGE_FIELDS:
+        for name in filterfalse(is_built, MESSAGE_FIELDS):
             print(f"Building {name}...", flush=True)
             build_messages(name, Path(workspace))
 

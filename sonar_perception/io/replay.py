@@ -7,7 +7,7 @@ from sonar_perception.errors import SonarError
 from sonar_perception.io.labels.annotations import Annotations
 from sonar_perception.io.sources.bag import Bag
 from sonar_perception.io.sources.opening import Recording
-from sonar_perception.messages.frames import frame_message, raw_frame
+from sonar_perception.messages.frames import frame_message, portable, raw_frame
 from sonar_perception.messages.wire import Message, stamp_of
 from sonar_perception.records import LabelledBox
 from sonar_perception.sonar.frame import RawFrame
@@ -20,9 +20,9 @@ class Replayed(NamedTuple):
 
 
 def labelled_messages(recording: Recording, annotations: Annotations | None) -> Iterator[Replayed]:
-    """A bag's messages pass as they are, so that the node sees what it would have seen live."""
+    """A bag's samples pass as they are, so that the node sees what it would have seen live."""
     source, decoder, count = recording.source, recording.decoder, 0
-    entries = source.read(source.topic) if isinstance(source, Bag) else _unrecorded(recording)
+    entries = _recorded(source) if isinstance(source, Bag) else _unrecorded(recording)
     for number, (time, entry) in enumerate(entries):
         if isinstance(entry, SonarError):
             source.note_loss(f"skipped a frame: {entry}")
@@ -41,6 +41,14 @@ def labelled_messages(recording: Recording, annotations: Annotations | None) -> 
         raise SonarError(f"{source.path} has no usable frame")
     if annotations:
         annotations.check_all_matched()
+
+
+def _recorded(bag: Bag) -> Iterator[tuple[int, Message | SonarError]]:
+    for time, message in bag.read(bag.topic):
+        try:
+            yield time, message if isinstance(message, SonarError) else portable(message)
+        except SonarError as error:
+            yield time, error
 
 
 def _unrecorded(recording: Recording) -> Iterator[tuple[int, RawFrame | SonarError]]:

@@ -1,15 +1,15 @@
 """Sound Metrics `.aris` recordings."""
 
-import math
-import struct
 from pathlib import Path
 
 import numpy as np
 
-from sonar_perception.errors import SonarError
-from sonar_perception.io.sources.source import Source
-from sonar_perception.sonar.frame import Beams, RawFrame, check_size
+from sonar_perception.errors import SonarError, blamed_on
+from sonar_perception.io.sources.sound_metrics import VERTICAL_FOV, SoundMetricsFile, read_fields
+from sonar_perception.io.sources.source import stamp_from
+from sonar_perception.sonar.frame import Beams, RawFrame
 
+MAGIC = b"DDF\x05"
 HEADER_BYTES = 1024
 SIGNATURE = 0x05464444
 FIELDS = {
@@ -34,13 +34,10 @@ BEAM_FITS = {
     (96, True): (7.603, -0.180),
     (48, True): (7.522, -0.179),
 }
-VERTICAL_FOV = math.radians(14)
 
 
 def _read_header(content: bytes) -> dict[str, float]:
-    if len(content) < HEADER_BYTES:
-        raise SonarError("it holds no frame")
-    header = {name: struct.unpack_from(f, content, at)[0] for name, (f, at) in FIELDS.items()}
+    header = read_fields(content, FIELDS)
     if header["signature"] != SIGNATURE:
         raise SonarError("the frame header lacks the ARIS signature")
     if header["ping_mode"] not in BEAMS_OF_MODE:
@@ -53,43 +50,25 @@ def _shape(header: dict[str, float]) -> tuple[int, int]:
 
 
 def _stamp(header: dict[str, float]) -> int:
-    microseconds = int(header["sonar_time"] or header["pc_time"])
-    if microseconds >= (1 << 31) * 10**6:
-        raise SonarError("the frame's time is past what a ROS stamp holds")
-    return microseconds * 1000
+    return stamp_from((header["sonar_time"] or header["pc_time"]) / 10**6)
 
 
-class ArisFile(Source):
+class ArisFile(SoundMetricsFile):
     kind = "ARIS recording"
 
     def __init__(self, path: Path) -> None:
-        super().__init__(path)
-        with path.open("rb") as file:
+        with path.open("rb") as file, blamed_on(f"{path} is no ARIS recording"):
             file.seek(HEADER_BYTES)
-            try:
-                self._shape = _shape(_read_header(file.read(HEADER_BYTES)))
-                check_size(*self._shape)
-            except SonarError as error:
-                raise SonarError(f"{path} is no ARIS recording: {error}") from error
-        self._frame_bytes = HEADER_BYTES + math.prod(self._shape)
-        # The file header's own count is wrong when a recording was not closed.
-        self.count, rest = divmod(path.stat().st_size - HEADER_BYTES, self._frame_bytes)
-        if rest:
-            self.note_loss(f"it is cut off in frame {self.count + 1}, which is left out")
-
-    def _read(self, number: int, size: int) -> bytes:
-        with self.path.open("rb") as file:
-            file.seek(HEADER_BYTES + number * self._frame_bytes)
-            return file.read(size)
+            shape = _shape(_read_header(file.read(HEADER_BYTES)))
+            super().__init__(path, HEADER_BYTES, HEADER_BYTES, shape)
 
     def stamp(self, number: int) -> int:
-        return _stamp(_read_header(self._read(number, HEADER_BYTES)))
+        return _stamp(_read_header(self.header(number)))
 
     def raw_frame(self, number: int) -> RawFrame:
-        content = self._read(number, self._frame_bytes)
-        header = _read_header(content)
+        header = _read_header(self.header(number))
         samples, beams = _shape(header)
-        if (samples, beams) != self._shape:
+        if (samples, beams) != self.shape:
             raise SonarError(f"a frame is {beams}x{samples}, unlike the file's first")
         if (fit := BEAM_FITS.get((beams, bool(header["telephoto"])))) is None:
             raise SonarError(f"the bearings of a telephoto lens with {beams} beams are not known")
@@ -102,5 +81,4 @@ class ArisFile(Source):
             np.radians(fit[0] * across + fit[1] * across**3),
             VERTICAL_FOV,
         )
-        pixels = np.frombuffer(content, np.uint8, offset=HEADER_BYTES).reshape(samples, beams)
-        return RawFrame(pixels, _stamp(header), beams=table)
+        return RawFrame(self.samples(number), _stamp(header), beams=table)

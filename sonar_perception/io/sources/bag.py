@@ -13,12 +13,17 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 
-import msgspec
-import yaml
 import zstandard
 
 from sonar_perception.errors import SonarError, blamed_on
-from sonar_perception.io.listing import visible_entries
+from sonar_perception.io.sources.bag_files import (
+    MCAP_MAGIC,
+    ROS1_MAGIC,
+    SQLITE_MAGIC,
+    ZSTD_MAGIC,
+    magic_of,
+    missing_parts,
+)
 from sonar_perception.io.sources.source import Source
 from sonar_perception.io.sources.storage.base import MAX_RECORD_BYTES, Channel, Entry, Storage
 from sonar_perception.io.sources.storage.mcap import McapStorage
@@ -31,44 +36,19 @@ from sonar_perception.records import LabelledBox
 from sonar_perception.settings import SensorSettings
 from sonar_perception.sonar.frame import RawFrame
 
-STORAGE_ENDINGS = (".mcap", ".db3", ".mcap.zstd", ".db3.zstd")
-ROS1_MAGIC, MCAP_MAGIC, SQLITE_MAGIC, ZSTD_MAGIC = b"#ROS", b"\x89MCA", b"SQLi", b"\x28\xb5\x2f\xfd"
-
-
-def _magic(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return file.read(4)
-
-
-def storage_files(path: Path) -> list[Path]:
-    """The files of the bag at `path`; none if it is no bag."""
-    if path.is_file():
-        is_bag = _magic(path) in (ROS1_MAGIC, MCAP_MAGIC, SQLITE_MAGIC, ZSTD_MAGIC)
-        return [path] if is_bag else []
-    files = [entry for entry in visible_entries(path) if entry.name.endswith(STORAGE_ENDINGS)]
-    # A recorder that died while compressing leaves a file and part of its compressed twin.
-    return [file for file in files if file.suffix != ".zstd" or file.with_suffix("") not in files]
-
-
-class _Information(msgspec.Struct):
-    message_count: int
-    relative_file_paths: list[str]
-
-
-class _Metadata(msgspec.Struct):
-    rosbag2_bagfile_information: _Information
-
 
 class Bag(Source):
     kind = "bag"
 
-    def __init__(self, path: Path, settings: SensorSettings, topic: str | None = None) -> None:
+    def __init__(
+        self, path: Path, files: list[Path], settings: SensorSettings, topic: str | None = None
+    ) -> None:
         """`topic` must exist. Without it, the settings' topic settles a choice among several."""
         super().__init__(path)
         self._settings, self._wanted = settings, topic
         self._storages: list[Storage] = []
         self.channels: Counter[Channel] = Counter()
-        for file in storage_files(path):
+        for file in files:
             try:
                 with blamed_on(f"{file.name} cannot be read", OSError, zstandard.ZstdError):
                     storage = self._open(file)
@@ -79,8 +59,8 @@ class Bag(Source):
             self.channels.update(storage.counts)
             if storage.damage:
                 self.note_loss(storage.damage)
-        if path.is_dir():
-            self._compare_with_metadata()
+        for loss in missing_parts(path, files, self.channels.total()):
+            self.note_loss(loss)
 
     @cached_property
     def _scratch(self) -> Path:
@@ -89,11 +69,11 @@ class Bag(Source):
         return Path(folder)
 
     def _open(self, file: Path) -> Storage:
-        if _magic(file) == ZSTD_MAGIC:
+        if magic_of(file) == ZSTD_MAGIC:
             with file.open("rb") as packed, (self._scratch / file.stem).open("wb") as unpacked:
                 zstandard.ZstdDecompressor().copy_stream(packed, unpacked)
             file = self._scratch / file.stem
-        magic = _magic(file)
+        magic = magic_of(file)
         if magic == SQLITE_MAGIC:
             return SqliteStorage(file, lambda: self._scratch)
         if magic == ROS1_MAGIC:
@@ -101,23 +81,6 @@ class Bag(Source):
         if magic == MCAP_MAGIC:
             return McapStorage(file)
         raise SonarError("it is empty or no bag file")
-
-    def _compare_with_metadata(self) -> None:
-        subject = "metadata.yaml is missing or damaged, so the bag may not be whole"
-        try:
-            # PyYAML raises ValueError on an impossible date.
-            with blamed_on(subject, OSError, yaml.YAMLError, ValueError, msgspec.ValidationError):
-                text = (self.path / "metadata.yaml").read_bytes()
-                loaded = yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-                metadata = msgspec.convert(loaded, _Metadata).rosbag2_bagfile_information
-        except SonarError as error:
-            self.note_loss(str(error))
-            return
-        listed, names = metadata.message_count, [Path(n).name for n in metadata.relative_file_paths]
-        if missing := [name for name in names if not (self.path / name).exists()]:
-            self.note_loss(f"these files of the bag are missing: {', '.join(missing)}")
-        if self.channels.total() < listed:
-            self.note_loss(f"only {self.channels.total()} of its {listed} messages are there")
 
     @property
     def topics(self) -> dict[str, str]:
@@ -128,7 +91,12 @@ class Bag(Source):
     def topic(self) -> str:
         """The topic of the sonar's frames."""
         found = {c.topic for c, n in self.channels.items() if n and wire.carries_frames(c.msgtype)}
-        hinted = {name for name in found if name.endswith(absolute(self._settings.image_topic))}
+        # A preset's topic may have been recorded in another namespace.
+        hint = absolute(self._settings.image_topic)
+        same = {name for name in found if absolute(name) == hint}
+        longer = {name for name in found if name.endswith(hint)}
+        moved = {name for name in found if absolute(name).endswith(hint[hint.rindex("/") :])}
+        hinted = same or longer or moved
         wanted = self._wanted or (hinted.pop() if len(hinted) == 1 else None)
         return self._choose(found, wanted, "image", "--image-topic")
 
@@ -154,6 +122,8 @@ class Bag(Source):
             return named[0]
         if len(found) == 1 and not wanted:
             return found.pop()
+        if not self._storages:
+            raise SonarError(f"{self.path}: {self.losses[0]}")
         if not found:
             held = ", ".join(f"{c.topic} ({c.msgtype}, {n})" for c, n in self.channels.items())
             raise SonarError(f"{self.path} has no {what} topic; it holds {held or 'nothing'}")

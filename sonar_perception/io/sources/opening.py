@@ -1,20 +1,15 @@
 """One way into every kind of recording."""
 
-import glob
 import threading
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from os import PathLike
-from pathlib import Path
 
 from sonar_perception.errors import SonarError
-from sonar_perception.io.listing import IMAGE_SUFFIXES, image_files, natural_key
-from sonar_perception.io.sources.aris import ArisFile
-from sonar_perception.io.sources.bag import Bag, storage_files
+from sonar_perception.io.sources.finding import find_source
 from sonar_perception.io.sources.folder import ImageFiles
 from sonar_perception.io.sources.source import NOMINAL_PERIOD, Source
-from sonar_perception.io.sources.video import VIDEO_SUFFIXES, Video
 from sonar_perception.log import log
 from sonar_perception.settings import SensorSettings
 from sonar_perception.sonar.decoder import Decoder
@@ -24,33 +19,6 @@ from sonar_perception.stamps import SECOND, median_period
 REASONS_SHOWN = 5
 FRAMES_TO_SETTLE = 8  # The decoder learns a stream's layout and levels from its first frames.
 FRAMES_FOR_RATE = 30
-
-
-def find_source(
-    location: str | PathLike[str], settings: SensorSettings, *, any_topic: bool = False
-) -> Source:
-    path = Path(location).expanduser()
-    if path.name == "metadata.yaml":
-        path = path.parent
-    if not path.exists():
-        matches = map(Path, sorted(glob.glob(str(path)), key=natural_key))  # noqa: PTH207
-        if files := [file for file in matches if file.suffix.lower() in IMAGE_SUFFIXES]:
-            return ImageFiles(path, files)
-        raise SonarError(f"{path} does not exist")
-    if storage_files(path):
-        return Bag(path, settings.with_preset(), None if any_topic else settings.image_topic)
-    suffix = path.suffix.lower()
-    if path.is_dir():
-        if files := image_files(path):
-            return ImageFiles(path, files)
-        raise SonarError(f"{path} holds neither a ROS 2 bag's files nor images")
-    if suffix == ".aris":
-        return ArisFile(path)
-    if suffix in VIDEO_SUFFIXES:
-        return Video(path)
-    if suffix in IMAGE_SUFFIXES:
-        return ImageFiles(path, [path])
-    raise SonarError(f"{path} is not a bag, an .aris file, a video or an image")
 
 
 class Recording:
@@ -97,12 +65,18 @@ class Recording:
         """
         if not 0 <= number < len(self):
             raise IndexError(f"there is no frame {number} among {len(self)}")
+        self._settle()
+        raw = self.source.raw_frame(number)
+        with self.lock:
+            return self.decoder.decode(raw)
+
+    def _settle(self) -> None:
+        """Show the decoder the first frames, as the node would have seen them."""
         with self.lock:
             if not self._settled:
-                raws = (raw for raw in self.source.raw_frames() if isinstance(raw, RawFrame))
-                self.decoder.settle(islice(raws, FRAMES_TO_SETTLE))
+                raws = islice(self.source.raw_frames(), FRAMES_TO_SETTLE)
+                self.decoder.settle(raw for raw in raws if isinstance(raw, RawFrame))
                 self._settled = True
-            return self.decoder.decode(self.source.raw_frame(number))
 
     def stamps(self) -> list[int]:
         """Every frame's stamp in nanoseconds, without decoding it; 0 where it is unreadable."""
@@ -130,6 +104,8 @@ class Recording:
     def decoded(self) -> Iterator[tuple[int, Frame]]:
         """As `numbered`, for a caller that refuses frames too and reports them itself."""
         self.refused.clear()
+        if isinstance(self.source, ImageFiles):  # Stills need not be judged in a stream's order.
+            self._settle()
         for number, raw in enumerate(self.source.raw_frames()):
             try:
                 if isinstance(raw, SonarError):

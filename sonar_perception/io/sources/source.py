@@ -10,6 +10,14 @@ from sonar_perception.sonar.frame import RawFrame
 from sonar_perception.stamps import SECOND
 
 NOMINAL_PERIOD = SECOND // 10  # Between frames that have no time of their own.
+LAST_SECOND = 1 << 31  # Of a ROS stamp.
+
+
+def stamp_from(seconds: float) -> int:
+    """A file's time as a stamp, to the microsecond."""
+    if not 0 <= seconds < LAST_SECOND:
+        raise SonarError("the frame's time is outside what a ROS stamp holds")
+    return round(seconds * 10**6) * 1000
 
 
 class Source:

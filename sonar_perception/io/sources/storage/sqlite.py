@@ -9,6 +9,8 @@ import threading
 from array import array
 from collections import Counter
 from collections.abc import Callable
+from contextlib import closing
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -50,6 +52,7 @@ class SqliteStorage:
             self._database.execute("PRAGMA writable_schema = ON")
             topics = self._database.execute(TOPICS)
             self._channels = {key: Channel(name, msgtype) for key, name, msgtype in topics}
+        self._open_blob = partial(self._database.blob_open, "main", "messages", "data")
         numbers = array("q")
         try:
             numbers.extend(chain.from_iterable(self._database.execute(MESSAGES)))
@@ -72,8 +75,8 @@ class SqliteStorage:
 
     def _blob(self, row: int, limit: int) -> bytes:
         try:
-            with self._lock, self._database.blob_open("main", "messages", "data", row, False) as it:
-                return it.read(min(limit, it.length()))
+            with self._lock, closing(self._open_blob(row, False)) as blob:
+                return blob.read(min(limit, blob.length()))
         except DAMAGE as error:
             raise SonarError("a message is damaged") from error
 
