@@ -1,3 +1,4 @@
-# Blueprint Oculus, the apl-ocean-engineering driver. The message carries its geometry.
-image_topic: sonar_image
-intensity: display
+# Blueprint Oculus, apl-ocean-engineering/oculus_sonar_driver. The message carries its geometry.
+# The driver puts the port beam at +y, which its message type defines as starboard.
+image_topic: /oculus/sonar_image
+y_is_port: true

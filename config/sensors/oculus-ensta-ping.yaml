@@ -1,0 +1,2 @@
+# Blueprint Oculus, ENSTABretagneRobotics/oculus_ros2: its Ping, which carries its geometry.
+image_topic: /sonar/ping
