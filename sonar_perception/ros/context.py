@@ -60,7 +60,6 @@ def _start_failure(text: str) -> str:
 def _interrupt(*_: object) -> None:
     # A terminal and `ros2 launch` both send the signal, and the second must not break the clean-up.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
     raise KeyboardInterrupt
 
 
