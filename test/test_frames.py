@@ -10,9 +10,9 @@ from sonar_perception.messages.frames import SONAR_DTYPES, frame_message, image_
 from sonar_perception.records import Box
 from sonar_perception.settings import SensorSettings
 from sonar_perception.settings.sensor import presets
-from sonar_perception.sonar import colormaps
 from sonar_perception.sonar.decoder import Decoder
 from sonar_perception.sonar.frame import Beams, RawFrame
+from sonar_perception.sonar.palettes import colour_table
 from sonar_perception.sonar.positions import locate
 
 HEADER = wire.new_header(5, "sonar")
@@ -76,9 +76,9 @@ FAN_FORMS = {
     "png": (compressed(FAN, "png"), {}),
     "png16": (compressed(WIDE, "png"), {}),
     "jpeg": (compressed(FAN, "jpeg"), {}),
-    "rgb jet": (image(colormaps.palette("jet")[FAN][..., ::-1], "rgb8"), {}),
+    "rgb jet": (image(colour_table("jet")[FAN][..., ::-1], "rgb8"), {}),
 } | {
-    n: (image(colormaps.palette(n)[FAN], "bgr8"), {})
+    n: (image(colour_table(n)[FAN], "bgr8"), {})
     for n in ("hot", "inferno", "viridis", "turbo")
 }
 
@@ -114,7 +114,7 @@ def test_raw_sonar_image():
     )
     fields = (75_000.0, 300, 100, empty, empty, -BEARINGS.astype("f4"), projected.image)
     message = wire.new(wire.RAW_SONAR, HEADER, projected.ping_info, *fields)
-    assert_target_in_place(decode(message, sound_speed=1500))
+    assert_target_in_place(decode(message, sound_speed=1500, axes="rep103"))
     with pytest.raises(SonarError, match="sound_speed"):
         decode(message)
 

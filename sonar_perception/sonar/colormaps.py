@@ -1,6 +1,5 @@
 """From colour pictures back to the intensities that they show."""
 
-from functools import cache
 from typing import Any
 
 import cv2
@@ -9,85 +8,128 @@ from numpy.typing import NDArray
 
 from sonar_perception.errors import SonarError
 from sonar_perception.log import log
-from sonar_perception.records import Floats, Grey, Indices
+from sonar_perception.records import Grey, Indices
+from sonar_perception.sonar.palettes import NAMES, Palette, learned_palette, named_palette
 
-NAMES = (
-    *("hot", "jet", "turbo", "inferno", "magma", "plasma", "viridis", "cividis", "parula"),
-    *("copper", "bone", "ocean", "pink", "rainbow", "autumn", "winter", "summer", "cool"),
-)
 GREY_TOLERANCE = 4  # JPEG tints grey pixels a little.
-MATCH_TOLERANCE = 14  # Mean distance from the map in BGR; JPEG stays under it.
-SAMPLE = 1000
-
-
-@cache
-def palette(name: str) -> Grey:
-    """A map's 256 colours as BGR."""
-    ramp = np.arange(256, dtype=np.uint8)
-    if name == "copper":
-        return np.asarray(np.minimum(np.outer(ramp, (0.4975, 0.7812, 1.235)), 255), np.uint8)
-    colours = cv2.applyColorMap(ramp[:, None], getattr(cv2, f"COLORMAP_{name.upper()}"))
-    return np.asarray(colours[:, 0], np.uint8)
-
-
-def _nearest(colours: Grey, table: Grey) -> tuple[Indices, Floats]:
-    points, entries = colours.astype(np.float32), table.astype(np.float32)
-    nearest = ((entries**2).sum(axis=1) - 2 * points @ entries.T).argmin(axis=1)
-    return nearest, np.linalg.norm(points - entries[nearest], axis=1)
+TINTED = 0.3  # The share of a grey picture that coloured drawings may cover.
+# A misfit is the mean distance of colours from a map, without the farthest, which may be drawings.
+KEPT_SHARE = 0.8
+MAX_MISFIT, MAX_LEARNED_MISFIT = 14, 7
+NAMED_ADVANTAGE = 1.25  # A learned map is shaped to its sample, so it must fit this much better.
+MAX_DISAGREEMENT = 24  # Levels between two maps that fit alike, past which neither is trusted.
+FOREIGN_DISTANCE = 30  # Beyond the usual misfit, from where a colour is a drawing's.
+STRONG_ECHO = 200
+SAMPLE, CHECKED_EVERY = 1600, 8
 
 
 class ColourInverter:
+    """Finds a stream's colour map, and looks again at a frame that the map does not fit."""
+
     def __init__(self, colormap: str | None = None) -> None:
         self._wanted = (colormap or "auto").lower()
         if self._wanted not in ("auto", "luminance", *NAMES):
             choices = ", ".join(NAMES)
             raise SonarError(f"colormap must be auto, luminance or one of {choices}: {colormap!r}")
-        self.name: str | None = None
-        self._levels = np.zeros(0, np.uint16)
+        self.name: str | None = None  # Of the last frame's map; None where it was grey.
+        self._palette: Palette | None = None
+        self._misfit = 0.0
+        self._table = np.zeros(0, np.uint16)
 
-    def __call__(self, bgr: NDArray[Any]) -> NDArray[Any]:
+    def __call__(self, bgr: NDArray[Any], echoes: Indices | None = None) -> NDArray[Any]:
+        """The levels of a picture. `echoes` are flat indices of pixels that lie in its fan."""
+        self.name = None
         if self._wanted == "luminance":
             return cv2.cvtColor(bgr, cv2.COLOR_BGR2GRAY) if bgr.dtype.kind == "u" else bgr.mean(2)
         if bgr.dtype != np.uint8:
             if not np.array_equal(bgr[..., :2], bgr[..., 1:], equal_nan=True):
                 raise SonarError(f"{bgr.dtype.name} colour needs colormap set to luminance")
             return bgr[..., 0]
+        sample = _sample(bgr, echoes)
+        if np.count_nonzero(_chroma(sample) > GREY_TOLERANCE) <= TINTED * len(sample):
+            return cv2.cvtColor(bgr, cv2.COLOR_BGR2GRAY)
+        palette = self._palette
+        if not palette or (self._wanted == "auto" and not self._still_fits(palette, sample)):
+            palette = self._adopt(sample)
+        self.name = palette.name
+        return np.asarray(self._entries(bgr, palette), np.uint8)
+
+    def foreign(self, bgr: Grey, levels: Grey) -> NDArray[np.bool_] | None:
+        """The pixels of the last picture that are drawn in a colour which its map lacks."""
+        if self._wanted == "luminance":
+            return None
+        if self.name and self._palette:
+            foreign = self._entries(bgr, self._palette) >> 8 == 2
+        else:
+            foreign = _chroma(bgr) > 2 * FOREIGN_DISTANCE
+        # Amid strong echoes such a colour marks saturation.
+        around = cv2.dilate(np.where(foreign, 0, levels), np.ones((5, 5), np.uint8))
+        return np.asarray(foreign & (around < STRONG_ECHO))
+
+    def _still_fits(self, palette: Palette, sample: Grey) -> bool:
+        return _misfit(palette, sample[::CHECKED_EVERY]) <= 1.5 * self._misfit + 1
+
+    def _adopt(self, sample: Grey) -> Palette:
+        palette = _identify(sample) if self._wanted == "auto" else named_palette(self._wanted)
+        known = self._palette
+        if not known or known.name != palette.name:
+            log.info(f"inverting the {palette.name} colour map (set colormap to change that)")
+        if palette is not known:
+            # Every 24-bit colour has a slot, but only the pages in use take memory.
+            self._table = np.zeros(1 << 24, np.uint16)
+        self._palette, self._misfit = palette, _misfit(palette, sample)
+        return palette
+
+    def _entries(self, bgr: Grey, palette: Palette) -> NDArray[np.uint16]:
+        """Each pixel's level in the low byte. The high one is 1, or 2 for a foreign colour."""
+        keys = cv2.cvtColor(bgr, cv2.COLOR_BGR2BGRA).view("<u4")[..., 0] & 0xFFFFFF
+        entries = self._table.take(keys)
+        if not entries.min():
+            unseen = np.unique(keys[entries == 0])
+            for part in np.array_split(unseen, len(unseen) // 8192 + 1):
+                levels, distances = palette.nearest(part.view(np.uint8).reshape(-1, 4)[:, :3])
+                is_foreign = distances > FOREIGN_DISTANCE + 6 * self._misfit
+                self._table[part] = levels + np.where(is_foreign, 512, 256)
+            entries = self._table.take(keys)
+        return entries
+
+
+def _chroma(bgr: Grey) -> Grey:
+    blue, green, red = np.moveaxis(bgr, -1, 0)
+    return np.maximum(np.maximum(blue, green), red) - np.minimum(np.minimum(blue, green), red)
+
+
+def _sample(bgr: Grey, echoes: Indices | None) -> Grey:
+    if echoes is None:
         step = max(1, int((bgr.size / 3 / SAMPLE) ** 0.5))
         sample = bgr[::step, ::step].reshape(-1, 3)
-        # Black and white may be the surround, which tells nothing about the map.
-        sample = sample[(sample.max(axis=1) > 8) & (sample.min(axis=1) < 247)]
-        if not sample.size or np.ptp(sample, axis=1).mean() <= GREY_TOLERANCE:
-            return cv2.cvtColor(bgr, cv2.COLOR_BGR2GRAY)
-        name = self._identify(sample) if self._wanted == "auto" else self._wanted
-        if name != self.name:
-            log.info(f"inverting the {name} colour map (set colormap to change that)")
-            # Every 24-bit colour has a slot, but only the pages in use take memory.
-            self.name, self._levels = name, np.zeros(1 << 24, np.uint16)
-        return self._invert(bgr, name)
+    else:
+        sample = bgr.reshape(-1, 3).take(echoes, axis=0)
+    # Black and white may be the surround, which tells nothing about the map.
+    total = sample @ np.ones(3, np.float32)
+    return sample[(total > 12) & (total < 750)]
 
-    def _identify(self, sample: Grey) -> str:
-        def misfit(name: str) -> float:
-            return float(_nearest(sample, palette(name))[1].mean())
 
-        if self.name and misfit(self.name) <= MATCH_TOLERANCE / 2:
-            return self.name
-        (best, name), (second, _) = sorted((misfit(name), name) for name in NAMES)[:2]
-        if best > MATCH_TOLERANCE or second < 1.2 * best + 0.5:
-            raise SonarError(
-                "the frame is in colour, and no one known colour map fits it: set colormap to "
-                f"luminance or to one of {', '.join(NAMES)}"
-            )
-        return name
+def _misfit(palette: Palette, sample: Grey) -> float:
+    distances = np.sort(palette.nearest(sample)[1])
+    return float(distances[: max(1, int(KEPT_SHARE * len(distances)))].mean())
 
-    def _invert(self, bgr: Grey, name: str) -> Grey:
-        keys = cv2.cvtColor(bgr, cv2.COLOR_BGR2BGRA).view("<u4")[..., 0] & 0xFFFFFF
-        levels = self._levels.take(keys)  # The level plus one; 0 is a colour not yet seen.
-        if not levels.all():
-            table = np.vstack([palette(name), np.array([[0] * 3, [255] * 3], np.uint8)])
-            level_of_entry = np.array([*range(256), 0, 255])
-            unseen = np.unique(keys[levels == 0])
-            for part in np.array_split(unseen, len(unseen) // 8192 + 1):
-                colours = part.view(np.uint8).reshape(-1, 4)[:, :3]
-                self._levels[part] = level_of_entry[_nearest(colours, table)[0]] + 1
-            levels = self._levels.take(keys)
-        return np.asarray(levels - 1, np.uint8)
+
+def _identify(sample: Grey) -> Palette:
+    (best, name), (second, rival) = sorted((_misfit(named_palette(n), sample), n) for n in NAMES)[
+        :2
+    ]
+    learned = learned_palette(sample)
+    misfit = _misfit(learned, sample) if learned else np.inf
+    if learned and misfit <= MAX_LEARNED_MISFIT and NAMED_ADVANTAGE * misfit + 0.3 < best:
+        return learned
+    levels, others = (named_palette(n).nearest(sample)[0].astype(int) for n in (name, rival))
+    is_tied = second < 1.2 * best + 0.1 and np.abs(levels - others).mean() > MAX_DISAGREEMENT
+    if best <= MAX_MISFIT and not is_tied:
+        return named_palette(name)
+    if learned and misfit <= MAX_LEARNED_MISFIT:
+        return learned
+    raise SonarError(
+        "the frame is in colour, and no one colour map fits it: set colormap to "
+        f"luminance or to one of {', '.join(NAMES)}"
+    )

@@ -74,6 +74,19 @@ class Fan(NamedTuple):
             inside = np.minimum(inside, radius * np.sin(angle.clip(-QUARTER_TURN, QUARTER_TURN)))
         return inside
 
+    def parts(self, count: int, inset: float = 0.0) -> list[Table]:
+        """Points along the far arc, the near arc and each side, `inset` pixels inside the fan."""
+        shares = (np.arange(count) + 0.5) / count
+        bearings = self.bearing_min + shares * self.fov
+        radii = self.near + shares * (self.far - self.near)
+        turn = np.arctan(inset / radii)
+        return [
+            self.from_polar(self.far - inset, bearings),
+            self.from_polar(self.near + inset, bearings),
+            self.from_polar(radii, self.bearing_min + turn),
+            self.from_polar(radii, self.bearing_max - turn),
+        ]
+
     def outline(self, points_per_arc: int = 181) -> Table:
         """A closed polygon: the far arc from starboard to port, then the near arc back."""
         bearings = np.linspace(self.bearing_min, self.bearing_max, points_per_arc)

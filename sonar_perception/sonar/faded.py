@@ -1,0 +1,101 @@
+"""Estimating a fan that shows no outline, because its quiet water is as black as its surround."""
+
+import math
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from sonar_perception.records import Grey
+from sonar_perception.sonar.fan import QUARTER_TURN, Fan, Table
+from sonar_perception.sonar.guesses import MIN_FOV, sector
+from sonar_perception.sonar.surround import Colour, closed, differs
+
+TOLERANCE = 6  # Levels by which JPEG moves a flat surround.
+MIN_SIDE = 96
+MIN_SPAN = 0.5  # A few echoes in a dark polar picture narrow too, but do not span this much of it.
+NEAR_BAND = 1 / 8
+# How wide that nearest part of the echoes may be: with the apex down, as is usual, and otherwise.
+NARROWING, TURNED_NARROWING = 0.75, 0.4
+OFF_CENTRE = 0.1  # Of the echoes' width: how far to one side their narrow end may lie.
+WIDENING = 1.2  # The outer beams are the faintest, so a fan is wider than its echoes.
+# The scale is known where the echoes end this near the picture's edge, and start this near the
+# apex, as shares of the radius.
+FAR_SLACK, NEAR_SLACK = 0.06, 0.15
+
+
+class Estimate(NamedTuple):
+    fan: Fan
+    has_scale: bool  # Whether both ends of the centre beam are known to a few percent.
+
+
+def estimate_fan(picture: Grey, surround: list[Colour]) -> Estimate | None:
+    """The wedge around echoes that narrow toward one edge of the picture, as a fan's do."""
+    if not surround or min(picture.shape[:2]) < MIN_SIDE:
+        return None
+    echoes = _without_text(picture, differs(picture, surround[:1], TOLERANCE))
+    found = []
+    for turns in range(4):
+        upright = np.ascontiguousarray(np.rot90(echoes, -turns))
+        if estimate := _upright_wedge(upright, TURNED_NARROWING if turns else NARROWING):
+            turned = estimate._replace(fan=_turned(estimate.fan, echoes.shape, turns))
+            found.append((turns, turned))
+    # Echoes that narrow more than one way are taken the usual way up, or not at all.
+    return found[0][1] if found and (len(found) == 1 or not found[0][0]) else None
+
+
+def _without_text(picture: Grey, lit: Grey) -> Grey:
+    """Text is what lies apart from the main echoes and has few but its brightest level."""
+    count, labels, sizes, _ = cv2.connectedComponentsWithStats(lit)
+    levels = np.atleast_3d(picture)[lit > 0].max(axis=1)
+    owners, brightest = labels[lit > 0], np.zeros(count, np.uint8)
+    np.maximum.at(brightest, owners, levels)
+    areas = sizes[:, cv2.CC_STAT_AREA]
+    inked = np.bincount(owners, levels >= 0.8 * brightest[owners], count)
+    is_echo = (brightest < 128) | (inked < 0.3 * areas) | (areas == areas[1:].max(initial=0))
+    is_echo[0] = False
+    return np.asarray(is_echo[labels], np.uint8)
+
+
+def _upright_wedge(echoes: Grey, narrowing: float) -> Estimate | None:
+    body = cv2.morphologyEx(closed(echoes), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
+    left, top, width, height = cv2.boundingRect(body)
+    bottom = top + height
+    start, _, breadth, _ = cv2.boundingRect(body[bottom - math.ceil(NEAR_BAND * height) : bottom])
+    rows_lit = np.count_nonzero(body.any(axis=1))
+    if rows_lit < MIN_SPAN * len(body) or breadth > narrowing * width:
+        return None
+    middle = start + breadth / 2
+    if abs(middle - (left + width / 2)) > OFF_CENTRE * max(width, echoes.shape[1]):
+        return None
+    rows, columns = np.nonzero(echoes[:bottom])
+    ahead, aside = bottom - rows - 0.5, np.abs(columns + 0.5 - middle)
+    tip = float(aside[(ahead < 4) & (aside <= breadth / 2)].max(initial=0))
+    slope = _side_slope(ahead, aside - tip, height)
+    if slope < math.tan(MIN_FOV / 2):
+        return None
+    near = tip / slope
+    apex = np.array([middle, bottom + near])
+    farthest = float(np.hypot(ahead + near, aside).max())
+    half_fov = min(WIDENING * math.atan(slope), QUARTER_TURN)
+    # Echoes that run along the picture's edge are cut off there, short of the far arc.
+    is_cut = np.count_nonzero(body[0]) > width / 4 or farthest > (1 + FAR_SLACK) * apex[1]
+    has_scale = apex[1] - farthest < FAR_SLACK * farthest and near < NEAR_SLACK * farthest
+    far = (farthest + apex[1]) / 2 if has_scale else max(farthest, apex[1])
+    return Estimate(sector(apex, 0, float(far), half_fov, 0), bool(has_scale and not is_cut))
+
+
+def _side_slope(ahead: Table, aside: Table, height: int) -> float:
+    """How steeply a side must leave the tip to hold all but a few stray echoes."""
+    beyond_tip = ahead > NEAR_BAND * height
+    return float(np.quantile(aside[beyond_tip] / ahead[beyond_tip], 0.998))
+
+
+def _turned(fan: Fan, shape: tuple[int, ...], turns: int) -> Fan:
+    """A fan of the picture after clockwise quarter turns, in the picture as it was."""
+    x, y = fan.apex_x, fan.apex_y
+    height, width = shape
+    x, y = ((x, y), (y, height - x), (width - x, height - y), (width - y, x))[turns]
+    return fan._replace(
+        apex_x=x, apex_y=y, direction=math.remainder(turns * QUARTER_TURN, math.tau)
+    )

@@ -1,0 +1,102 @@
+"""The layouts of one stream. A fit is costly, so it is made once and then only checked."""
+
+import numpy as np
+
+from sonar_perception.records import Grey
+from sonar_perception.sonar.faded import estimate_fan
+from sonar_perception.sonar.fan import Fan
+from sonar_perception.sonar.fitting import MIN_RADIUS, fit_fan
+from sonar_perception.sonar.layout import Layout
+from sonar_perception.sonar.surround import CELLS, flat_cells, surround_colours
+
+SETTLED = 2  # Frames that must agree before they speak for one that does not show its layout.
+MAX_LAYOUTS = 6
+CHANGED_CELLS = 0.1  # The share of a picture that must turn flat or rough to call for a new fit.
+RETRY_PERIOD = 256  # Frames after which a stream with no fan is searched again anyway.
+
+
+class Layouts:
+    """The layouts of the pictures of one size. Each picture is checked against those known.
+
+    Among `unrelated` pictures, a known layout only saves the fit, and never speaks for a picture
+    that does not show it.
+    """
+
+    def __init__(self, given: Fan | None = None, *, unrelated: bool = False) -> None:
+        self._given, self._unrelated = given, unrelated
+        self._known: list[Layout] = []
+        self._misses = 0
+        self._was_flat, self._was_rough = np.zeros((2, CELLS, CELLS), bool)  # With no fan found.
+        self._without_fan = 0
+
+    @property
+    def shows_fans(self) -> bool:
+        """Whether most of the stream, and more than one odd frame, showed a fan."""
+        return sum(layout.frames for layout in self._known) >= max(SETTLED, self._without_fan)
+
+    def of(self, picture: Grey) -> Layout | None:
+        """The layout of a grey or BGR picture, or None if it holds no fan."""
+        if self._given:
+            if not self._known or not self._known[0].contains(
+                self._known[0].lit_shares(picture)[0]
+            ):
+                self._known = [Layout(picture, self._given, surround_colours(picture), "given")]
+            return self._known[0]
+        roomy = []
+        for layout in self._known:
+            outer, inner = layout.lit_shares(picture)
+            if layout.contains(outer):
+                if layout.is_filled_like(inner):
+                    return layout
+                roomy.append((layout, inner))
+        if self._unrelated:
+            roomy, self._misses = [], 0
+        found = self._searched(picture) if roomy or self._is_worth_a_search(picture) else None
+        # Dark water hides an outline, or cuts it short. It does not move the apex.
+        for layout, inner in sorted(roomy, key=lambda entry: -entry[0].frames):
+            if not found or _outranks(layout, found):
+                if layout.frames >= SETTLED:
+                    layout.accept(inner)
+                return layout if layout.frames >= SETTLED or found else None
+        if found and (found.origin == "fitted" or not self._unrelated):
+            if len(self._known) == MAX_LAYOUTS:
+                self._known.remove(min(self._known, key=lambda layout: layout.frames))
+            # An outline is better evidence than echoes, so estimates are asked last.
+            self._known = sorted([*self._known, found], key=lambda known: known.origin != "fitted")
+        self._without_fan += not found
+        return found
+
+    def _is_worth_a_search(self, picture: Grey) -> bool:
+        """Polar pictures and crops hold no fan, however often they are searched."""
+        if min(picture.shape[:2]) < MIN_RADIUS:
+            return False
+        if self._misses <= SETTLED or self._misses % RETRY_PERIOD == 0:
+            return True
+        is_familiar = np.where(flat_cells(picture), self._was_flat, self._was_rough)
+        if is_familiar.mean() < 1 - CHANGED_CELLS:
+            return True
+        self._misses += 1
+        return False
+
+    def _searched(self, picture: Grey) -> Layout | None:
+        surround, found = surround_colours(picture), None
+        if fan := fit_fan(picture, surround):
+            found = Layout(picture, fan, surround, "fitted")
+        elif estimate := estimate_fan(picture, surround):
+            found = Layout(
+                picture, estimate.fan, surround, "estimated" if estimate.has_scale else "unscaled"
+            )
+        if not found:
+            is_flat = flat_cells(picture)
+            self._was_flat |= is_flat
+            self._was_rough |= ~is_flat
+        self._misses = 0 if found else self._misses + 1
+        return found
+
+
+def _outranks(known: Layout, found: Layout) -> bool:
+    """Whether a known layout that has room for a picture serves it better than its own."""
+    if found.origin != "fitted":
+        return known.origin in ("fitted", "estimated") or found.origin == "unscaled"
+    is_cut_short = known.shares_apex_with(found.fan) and abs(known.fan.fov - found.fan.fov) < 0.05
+    return known.origin == "fitted" and known.frames >= SETTLED and is_cut_short

@@ -1,0 +1,96 @@
+"""Telling what a viewer drew from the flat surround that it drew on."""
+
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from sonar_perception.records import Grey
+
+TOLERANCES = (0, 3, 8, 20)  # Levels by which a surround may vary: none, up to a poor JPEG's.
+FLAT_RANGE = 2  # The most by which levels differ in a flat neighbourhood.
+MIN_SURROUND = 0.015  # The share of the picture that a colour must cover to be a surround.
+MAX_COLOURS = 4
+SAMPLE_SIDE = 128
+CELLS = 8
+
+Colour = tuple[int, ...]
+
+_SQUARE = np.ones((5, 5), np.uint8)
+
+
+def flat_cells(picture: Grey) -> NDArray[np.bool_]:
+    """A coarse and cheap map of where a picture is flat, to notice when its layout changes."""
+    rows, columns = (np.linspace(0, side - 3, CELLS).astype(int) for side in picture.shape[:2])
+    samples = [picture[rows[:, None] + down, columns + 2 - down] for down in range(3)]
+    spread = np.ptp(samples, axis=0).reshape(CELLS, CELLS, -1).max(axis=2)
+    return np.asarray(spread <= FLAT_RANGE)
+
+
+def surround_colours(picture: Grey) -> list[Colour]:
+    """The colours of large flat areas. Those that line most of the picture's edge come first."""
+    step = max(picture.shape[:2]) // SAMPLE_SIDE + 1
+    sample = np.ascontiguousarray(picture[::step, ::step])
+    is_flat = _spread(sample, _SQUARE[:3, :3]) <= FLAT_RANGE
+    weights = 256 ** np.arange(np.atleast_3d(sample).shape[2])
+    packed = np.atleast_3d(sample) @ weights
+    keys, counts = np.unique(packed[is_flat], return_counts=True)
+    common = counts >= MIN_SURROUND * packed.size
+    edge = np.concatenate([packed[0], packed[-1], packed[:, 0], packed[:, -1]])
+    on_edge = (edge == keys[common, None]).sum(axis=1)
+    keys = keys[common][np.lexsort((-counts[common], -on_edge))][:MAX_COLOURS]
+    return [tuple((key // weights % 256).tolist()) for key in keys]
+
+
+def differs(picture: Grey, colours: list[Colour], tolerance: int) -> Grey:
+    """255 where a pixel is none of these colours, and 0 elsewhere."""
+    mask = np.full(picture.shape[:2], 255, np.uint8)
+    for colour in colours:
+        mask -= mask & cv2.inRange(
+            picture, tuple(c - tolerance for c in colour), tuple(c + tolerance for c in colour)
+        )
+    return mask
+
+
+def foregrounds(picture: Grey, colours: list[Colour]) -> Iterator[Grey]:
+    """Masks of which one should show the fan's outline, the likeliest first."""
+    # A flat area may also be quiet water, or a panel beside the surround.
+    choices = [[colour] for colour in colours]
+    if len(colours) > 1:
+        choices.insert(1, colours)
+    for tolerance in TOLERANCES:
+        for choice in choices:
+            yield differs(picture, choice, tolerance)
+    # On a shaded surround, only its speckle tells the fan.
+    textured = cv2.compare(_spread(picture, _SQUARE[:3, :3]), FLAT_RANGE * 2, cv2.CMP_GT)
+    yield np.asarray(cv2.erode(closed(textured), _SQUARE[:3, :3]), np.uint8)
+
+
+def closed(mask: Grey) -> Grey:
+    """The mask without its speckle. The margin keeps it from growing to the picture's edge."""
+    padded = np.pad(mask, len(_SQUARE))
+    inner = slice(len(_SQUARE), -len(_SQUARE))
+    return np.asarray(cv2.morphologyEx(padded, cv2.MORPH_CLOSE, _SQUARE)[inner, inner], np.uint8)
+
+
+def large_shapes(mask: Grey, min_share: float) -> Iterator[Grey]:
+    """Each large outline in a mask, filled, and without the lines and text that touch it."""
+    contours, _ = cv2.findContours(closed(mask), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    last_area = np.inf
+    for contour in sorted(contours, key=cv2.contourArea, reverse=True)[:4]:
+        area = cv2.contourArea(contour)
+        if area < min_share * mask.size:
+            return
+        if area < 0.97 * min(last_area, mask.size):  # Not the inner edge of a drawn line.
+            shape = cv2.drawContours(np.zeros_like(mask), [contour], 0, (255,), cv2.FILLED)
+            yield np.asarray(cv2.morphologyEx(shape, cv2.MORPH_OPEN, _SQUARE), np.uint8)
+        last_area = area
+
+
+def _spread(picture: Grey, neighbourhood: Grey) -> Grey:
+    gradient = cv2.morphologyEx(picture, cv2.MORPH_GRADIENT, neighbourhood)
+    if gradient.ndim == 3:
+        blue, green, red = cv2.split(gradient)
+        gradient = np.maximum(np.maximum(blue, green), red)
+    return np.asarray(gradient, np.uint8)

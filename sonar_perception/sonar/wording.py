@@ -1,0 +1,54 @@
+"""What the user is told about a picture's fan."""
+
+import math
+from collections.abc import Iterator
+
+from sonar_perception.settings import SensorSettings
+from sonar_perception.sonar.fan import Fan
+from sonar_perception.sonar.layout import Layout
+
+APEX_PLACES = ("down", "to the right", "up", "to the left")  # By quarter turns.
+PORT_PLACES = ("left", "bottom", "right", "top")
+DISAGREEMENT = 0.1  # Between a setting and the picture: of the opening angle, or of the range.
+
+
+def no_fan(shape: tuple[int, ...]) -> str:
+    return (
+        f"the {shape[1]}x{shape[0]} image has no fan outline. If it is polar, set sensor, or fov "
+        "and range_max. If it is a fan or part of one, set layout to fan. If it is a crop of one "
+        "object, set regions to frame"
+    )
+
+
+def port_side(fan: Fan) -> str:
+    place = PORT_PLACES[(fan.quarter_turns + 2 * fan.mirrored) % 4]
+    return (
+        f"the fan has its apex {APEX_PLACES[fan.quarter_turns]}, and port is taken to be at the "
+        f"picture's {place}: {'drop' if fan.mirrored else 'set'} mirror to swap the sides"
+    )
+
+
+def fan_axis_of(fan: Fan) -> str:
+    return ",".join(f"{value:.0f}" for value in (*fan[:2], *fan.from_polar(fan.far, 0.0)))
+
+
+def advice_on(layout: Layout, settings: SensorSettings) -> Iterator[str]:
+    """Where the positions may not be what the user expects."""
+    fan = layout.fan
+    if layout.origin == "estimated" and settings.range_max:
+        yield (
+            "the fan's outline does not show, so it is estimated from the echoes, and positions "
+            "may be off by 5% of the range. Set fan_axis and fov to place it exactly"
+        )
+    if layout.origin != "fitted":
+        return
+    fov = math.degrees(fan.fov)
+    if settings.fov and abs(fov / settings.fov - 1) > DISAGREEMENT:
+        yield f"the fan opens by {fov:.0f} degrees, which is used, and not by fov {settings.fov:g}"
+    if settings.range_min and settings.range_max and fan.near:
+        near = settings.range_max * fan.near / fan.far
+        if abs(near - settings.range_min) > DISAGREEMENT * settings.range_max:
+            yield (
+                f"the fan starts at {near:.2g} m, and not at range_min {settings.range_min:g}: "
+                "check range_max, which alone sets the scale"
+            )
