@@ -11,6 +11,8 @@ from sonar_perception.records import Grey
 from sonar_perception.sonar.fan import Fan, Table
 from sonar_perception.sonar.palettes import colour_table
 
+Colour = tuple[int, ...]
+
 WHITE, FONT = (255, 255, 255), cv2.FONT_HERSHEY_SIMPLEX
 RAMP = np.linspace(0, 1, 256)[:, None]
 
@@ -39,7 +41,14 @@ def jpeg(picture: Grey, quality: int = 85) -> Grey:
     return cv2.imdecode(encoded, cv2.IMREAD_UNCHANGED)
 
 
-def padded(picture: Grey, top=0, bottom=0, left=0, right=0, colour=(0, 0, 0)) -> Shown:
+def padded(
+    picture: Grey,
+    top: int = 0,
+    bottom: int = 0,
+    left: int = 0,
+    right: int = 0,
+    colour: Colour = (0, 0, 0),
+) -> Shown:
     framed = cv2.copyMakeBorder(
         picture, top, bottom, left, right, cv2.BORDER_CONSTANT, value=colour
     )
@@ -57,11 +66,13 @@ def turned(picture: Grey, quarter_turns: int) -> Shown:
     return Shown(np.rot90(picture, quarter_turns).copy(), np.array(matrix, float))
 
 
-def with_text(picture: Grey, text: str, x: float, y: float, colour=WHITE) -> Grey:
+def with_text(picture: Grey, text: str, x: float, y: float, colour: Colour = WHITE) -> Grey:
     return cv2.putText(picture.copy(), text, (int(x), int(y)), FONT, 0.45, colour, 1, cv2.LINE_AA)
 
 
-def with_graticule(picture: Grey, fan: Fan, colour=WHITE, width=1, line=cv2.LINE_8) -> Grey:
+def with_graticule(
+    picture: Grey, fan: Fan, colour: Colour = WHITE, width: int = 1, line: int = cv2.LINE_8
+) -> Grey:
     """Five labelled rings and five spokes, the outline among them."""
     radii = np.linspace(fan.near, fan.far, 6)[1:]
     bearings = np.linspace(fan.bearing_min, fan.bearing_max, 5)

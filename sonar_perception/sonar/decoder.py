@@ -79,10 +79,7 @@ class Decoder:
         if raw.beams:
             self.settings.refuse_unused(given.OF_PICTURES, "these frames carry their own geometry")
             return self._polar_frame(raw, self._levels(picture), PolarPicture(raw.beams))
-        self.settings.refuse_unused(
-            given.OF_PINGS,
-            "these frames are pictures, not sonar messages (for a polar one on its side, set range_along)",
-        )
+        self.settings.refuse_unused(given.OF_PINGS, "these frames are pictures, not sonar messages")
         may_be_polar = self.settings.layout == "polar"
         if not may_be_polar:
             layouts = self._layouts_of(picture.shape)
@@ -100,7 +97,7 @@ class Decoder:
         """Grey levels, or BGR whose colour map can be judged once the fan is known."""
         pixels = raw.pixels
         self._has_seen_colour |= pixels.ndim == 3
-        if not self._has_seen_colour:
+        if not self._has_seen_colour and self.settings.colormap != "luminance":
             self.settings.refuse_unused(["colormap"], "these frames are not in colour")
         if pixels.ndim == 3:
             if pixels.dtype == np.uint8:

@@ -22,6 +22,7 @@ class UprightView(NamedTuple):
     left: int = 0  # Where the part lies in the frame.
     top: int = 0
     quarter_turns: int = 0  # Clockwise, from the frame to the view.
+    zoom: float = 1.0  # The view's height over the fan's range, where the fan also looks astern.
 
     def from_frame(self, boxes: ArrayLike) -> Table:
         """Boxes on `Frame.image` as boxes on this view."""
@@ -46,7 +47,8 @@ def upright_view(image: Grey, fan: Fan | None) -> UprightView:
     if (height, width) != image.shape or fan.quarter_turns:
         part = image[top : top + height, left : left + width]
         image = np.ascontiguousarray(np.rot90(part, -fan.quarter_turns))
-    return UprightView(image, left, top, fan.quarter_turns)
+    zoom = 1 + max(0, -math.cos(fan.fov / 2))
+    return UprightView(image, left, top, fan.quarter_turns, zoom)
 
 
 @lru_cache(maxsize=16)
