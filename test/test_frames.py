@@ -77,10 +77,7 @@ FAN_FORMS = {
     "png16": (compressed(WIDE, "png"), {}),
     "jpeg": (compressed(FAN, "jpeg"), {}),
     "rgb jet": (image(colour_table("jet")[FAN][..., ::-1], "rgb8"), {}),
-} | {
-    n: (image(colour_table(n)[FAN], "bgr8"), {})
-    for n in ("hot", "inferno", "viridis", "turbo")
-}
+} | {n: (image(colour_table(n)[FAN], "bgr8"), {}) for n in ("hot", "inferno", "viridis", "turbo")}
 
 
 @pytest.mark.parametrize("form", FAN_FORMS)
