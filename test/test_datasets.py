@@ -7,8 +7,10 @@ import pytest
 from sonar_perception import SonarError
 from sonar_perception.boxes import intersections
 from sonar_perception.datasets.dataset import Dataset, Example
+from sonar_perception.datasets.manifest import CropRecord, read_manifest
 from sonar_perception.datasets.splits import grouped_split
-from sonar_perception.datasets.store import CropRecord, read_dataset, read_manifest, writing_dataset
+from sonar_perception.datasets.store import read_dataset
+from sonar_perception.datasets.writer import writing_dataset
 from sonar_perception.sonar.crops import cut
 
 from helpers import write_classes
@@ -80,7 +82,7 @@ def test_class_names_stay_text_and_a_moved_crop_is_relabelled(tmp_path):
             writer.add(CROP, label, RECORD)
     assert read_dataset(tmp_path / "set").labels == labels
     shutil.move(next((tmp_path / "set/oil drum").iterdir()), tmp_path / "set/bouée")
-    assert read_dataset(tmp_path / "set").examples[0][1:] == ("bouée", "scene", "dive")
+    assert read_dataset(tmp_path / "set").examples[0][1:4] == ("bouée", "scene", "dive")
 
 
 def test_a_link_out_of_a_data_set_is_refused(tmp_path):

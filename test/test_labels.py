@@ -1,10 +1,12 @@
 import json
 
+import numpy as np
 import pytest
 
 from sonar_perception import SonarError
 from sonar_perception.datasets.spans import read_spans
 from sonar_perception.io.labels.formats import read_annotations
+from sonar_perception.sonar.frame import Frame
 
 VOC = "<annotation><object><name>tyre</name><bndbox>{}</bndbox></object></annotation>"
 COCO = {
@@ -31,7 +33,7 @@ def test_every_format_gives_the_same_box(tmp_path, kind):
     for name, text in SAME_BOX[kind].items():
         (tmp_path / name).write_bytes(text.encode())
     annotations = read_annotations(next(tmp_path.glob("boxes.*"), tmp_path))
-    [(box, label)] = annotations.at(0, "a.png", 0, (200, 100))
+    [(box, label)] = annotations.of(Frame(np.zeros((200, 100), np.uint8), name="a.png"), 0)
     assert (box, label) == (pytest.approx((10, 20, 30, 40)), "tyre")
 
 

@@ -29,8 +29,9 @@ def dataset(
     boxes: Boxes = None,
     ignore: Ignore = None,
     backgrounds: Annotated[
-        int, Option(min=0, max=100, help="Empty patches from each labelled frame.")
-    ] = 1,
+        int | None,
+        Option(min=0, max=100, help="Empty patches from each labelled frame. Default: 1."),
+    ] = None,
     clusters: Annotated[int | None, Option(min=1, help="Without labels: how many folders.")] = None,
     limit: Annotated[
         int | None,
@@ -52,12 +53,20 @@ def dataset(
     """
     from sonar_perception.commands import dataset as command
 
+    options = command.DatasetOptions(
+        settings,
+        sensor,
+        label=label,
+        boxes=boxes,
+        ignore=ignore or None,
+        backgrounds=backgrounds,
+        clusters=clusters,
+        limit=limit,
+        split=split,
+    )
     if sources[0] == Path("check") and len(sources) == 2:
-        print(command.check_dataset(sources[1], output, split, overwrite=overwrite))
+        print(command.check_dataset(sources[1], output, options, overwrite=overwrite))
         return
     if output is None:
         raise SonarError("name the new data set with -o FOLDER")
-    options = command.DatasetOptions(
-        settings, sensor, label, boxes, ignore or (), backgrounds, clusters, limit
-    )
     print(command.build_dataset(sources, output, options, overwrite=overwrite))

@@ -1,25 +1,25 @@
 """What `dataset` was asked for, turned into one of the ways to cut."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from sonar_perception.boxes import parse_box
 from sonar_perception.datasets import spans
-from sonar_perception.datasets.building import Cutter, cut_boxes, cut_spans
-from sonar_perception.datasets.checking import class_sheet, counts_table
+from sonar_perception.datasets.building import Cutter, cut_lessons, cut_spans
 from sonar_perception.datasets.dataset import Dataset
-from sonar_perception.datasets.proposing import cut_proposals
+from sonar_perception.datasets.lessons import recording_lessons
 from sonar_perception.datasets.public import open_split
-from sonar_perception.datasets.store import check_dataset_output, writing_dataset
+from sonar_perception.datasets.writer import check_dataset_output, writing_dataset
 from sonar_perception.errors import SonarError
-from sonar_perception.io.labels.lookup import find_annotations, has_boxes
-from sonar_perception.io.sources.opening import open_source
-from sonar_perception.pipeline.pipeline import Pipeline
-from sonar_perception.reports.pictures import picture_output, save_picture
+from sonar_perception.io.labels.lookup import find_annotations, has_boxes, is_label_file
+from sonar_perception.io.sources.bag_files import storage_files
+from sonar_perception.io.sources.opening import Recording, open_source
+from sonar_perception.records import checked_label
 from sonar_perception.settings import PipelineSettings, SensorSettings
 
 CLUSTERED_CROPS, UNSURE_CROPS = 2000, 200
+PROPOSING_OPTIONS = ("model", "regions", "roi", "threads", "device", "limit")
 
 
 @dataclass(frozen=True)
@@ -28,10 +28,20 @@ class DatasetOptions:
     sensor: SensorSettings
     label: str | None = None
     boxes: str | None = None
-    ignored: Sequence[str] = ()
-    backgrounds: int = 1
+    ignore: Sequence[str] | None = None
+    backgrounds: int | None = None
     clusters: int | None = None
     limit: int | None = None
+    split: str | None = None
+
+    def allow_only(self, used: Collection[str], occasion: str) -> None:
+        """Refuse the other options that the user gave. The decoder checks the sensor's."""
+        defaults = asdict(PipelineSettings())
+        given = [name for name, value in asdict(self.settings).items() if value != defaults[name]]
+        given += [name for name, value in vars(self).items() if value is not None]
+        if unused := [f"--{name}" for name in given if name not in (*used, "settings", "sensor")]:
+            verb = "has" if len(unused) == 1 else "have"
+            raise SonarError(f"{' and '.join(unused)} {verb} no effect {occasion}")
 
 
 def build_dataset(
@@ -47,63 +57,105 @@ def build_dataset(
         request.settings.model,
     ]
     check_dataset_output(output, inputs, overwrite=overwrite)
-    advice = ""
+    recordings, advice = [] if listed else _open_all(sources, request.sensor), ""
     with writing_dataset(output, overwrite=overwrite) as writer:
         cutter = Cutter(writer)
         if listed:
             cut_spans(cutter, listed, request.sensor)
+        elif _uses_boxes(recordings, request):
+            _cut_boxes(cutter, recordings, request)
         else:
-            advice = _cut_recordings(cutter, sources, request)
+            _cut_proposals(cutter, recordings, request)
+            advice = (
+                "\nThe folders are model-labelled. "
+                "Rename, merge or delete them, and then run `teach`."
+            )
         cutter.finish()
     counts = writer.counts
     classes = ", ".join(f"{label} {count}" for label, count in sorted(counts.items()))
     return f"wrote {counts.total()} crops to {output}: {classes}{advice}"
 
 
-def check_dataset(folder: Path, output: Path | None, split: str | None, *, overwrite: bool) -> str:
+def check_dataset(
+    folder: Path, output: Path | None, request: DatasetOptions, *, overwrite: bool
+) -> str:
     """Save a contact sheet, and return the counts and the leak between the splits."""
+    from sonar_perception.datasets.checking import class_sheet, counts_table
+    from sonar_perception.reports.pictures import picture_output, save_picture
+
+    request.allow_only(["split"], "with `dataset check`")
     default = Path(f"{folder.resolve().name}-sheet.png")
-    sheet = picture_output(output, default, [folder], overwrite=overwrite)
-    parts = open_split(folder, split)
+    sheet = picture_output(output, default, [folder, request.sensor.sensor], overwrite=overwrite)
+    parts = open_split(folder, request.split, request.sensor, lazy=True)
     save_picture(sheet, class_sheet(Dataset("", parts.train.examples + parts.test.examples)))
     return f"{counts_table(parts).text()}\nContact sheet: {sheet}"
 
 
 def _spans(sources: Sequence[Path], request: DatasetOptions) -> list[spans.Span]:
     lists = [s for s in sources if s.suffix.lower() in spans.SUFFIXES and s.name != "metadata.yaml"]
+    if not lists and request.label is None:
+        return []
     if lists and (len(lists) < len(sources) or request.label):
         raise SonarError(f"{lists[0]} lists recordings with their labels: give it alone")
-    if (lists or request.label) and request.boxes:
-        raise SonarError("--boxes brings its own labels: leave out the list or --label")
+    request.allow_only(["label", "roi"], "with --label or a list, which cut a fixed crop")
+    listed = [span for path in lists for span in spans.read_spans(path)]
+    if listed and all(span.roi for span in listed):
+        request.allow_only([], "where every entry of the list has its own")
+    listed = listed or [spans.Span(source, checked_label(request.label)) for source in sources]
     roi = parse_box(request.settings.roi, "roi") if request.settings.roi else None
-    if request.label:
-        return [spans.Span(source, request.label, roi=roi) for source in sources]
-    return [span._replace(roi=span.roi or roi) for path in lists for span in spans.read_spans(path)]
+    return [span._replace(roi=span.roi or roi) for span in listed]
 
 
-def _cut_recordings(cutter: Cutter, sources: Sequence[Path], request: DatasetOptions) -> str:
+def _open_all(sources: Sequence[Path], sensor: SensorSettings) -> list[Recording]:
+    """Among several sources, `image_topic` is meant for the bags."""
+    if len({source.resolve() for source in sources}) < len(sources):
+        raise SonarError("a source is given twice, so each of its crops would be too")
+    bags = [source.exists() and bool(storage_files(source)) for source in sources]
+    return [
+        open_source(source, sensor, any_topic=any(bags) and not is_bag)
+        for source, is_bag in zip(sources, bags, strict=True)
+    ]
+
+
+def _uses_boxes(recordings: Sequence[Recording], request: DatasetOptions) -> bool:
+    """A bag's own boxes are cut, unless the user asks for the model."""
     settings = request.settings
-    recordings = [open_source(source, request.sensor) for source in sources]
-    labelled = [has_boxes(recording.source, request.boxes) for recording in recordings]
-    if request.boxes or (
-        any(labelled) and not (settings.regions or settings.model or request.clusters)
-    ):
-        if len(sources) > 1 and request.boxes and Path(request.boxes).exists():
-            raise SonarError("a label file belongs to one source: `pack` each with its own first")
-        for recording in recordings:
-            annotations = find_annotations(recording.source, request.boxes)
-            cut_boxes(
-                cutter,
-                recording,
-                annotations,
-                backgrounds=request.backgrounds,
-                ignored=request.ignored,
-            )
-        return ""
-    pipeline, unsure = (
-        Pipeline.from_settings(settings),
-        bool(settings.model and not request.clusters),
-    )
+    if request.boxes or settings.regions == "topic":
+        return True
+    asks_for_model = settings.regions or settings.model or request.clusters
+    return not asks_for_model and any(has_boxes(each.source, None) for each in recordings)
+
+
+def _cut_boxes(cutter: Cutter, recordings: Sequence[Recording], request: DatasetOptions) -> None:
+    used = ["boxes", "ignore", "backgrounds", *["regions"] * (request.settings.regions == "topic")]
+    hint = "" if request.boxes else ": add --regions detect to pass over the bag's boxes"
+    request.allow_only(used, f"where labelled boxes are cut{hint}")
+    if len(recordings) > 1 and is_label_file(request.boxes):
+        raise SonarError("a label file belongs to one source: `pack` each with its own first")
+    for recording in recordings:
+        annotations = find_annotations(recording.source, request.boxes)
+        lessons = recording_lessons(recording, annotations.ignoring(request.ignore or ()))
+        cut_lessons(cutter, lessons, 1 if request.backgrounds is None else request.backgrounds)
+
+
+def _cut_proposals(
+    cutter: Cutter, recordings: Sequence[Recording], request: DatasetOptions
+) -> None:
+    # Here, so that cutting labelled boxes does not load ONNX Runtime.
+    from sonar_perception.datasets.proposing import cut_proposals
+    from sonar_perception.models.catalogue import TEACHING_BASE
+    from sonar_perception.pipeline.pipeline import Pipeline
+
+    settings = request.settings
+    unsure = bool(settings.model and not request.clusters)
+    used = [*PROPOSING_OPTIONS, "clusters", "threshold", "detail"]
+    request.allow_only([*used, "tap"], "without labelled boxes, where objects are detected")
+    if unsure:
+        request.allow_only(used, "where --model picks its least sure crops")
+    pipeline = Pipeline.from_settings(replace(settings, model=settings.model or TEACHING_BASE))
+    if pipeline.regions != "detect":
+        fixed = [*PROPOSING_OPTIONS, "clusters", "tap"]
+        request.allow_only(fixed, f"with regions {pipeline.regions}: add --regions detect")
     if unsure and not pipeline.model.labels:
         raise SonarError(f"{settings.model} has no classes to be unsure of: add --clusters")
     for recording in recordings:
@@ -112,4 +164,3 @@ def _cut_recordings(cutter: Cutter, sources: Sequence[Path], request: DatasetOpt
     cut_proposals(
         cutter, recordings, pipeline, unsure=unsure, limit=limit, clusters=request.clusters
     )
-    return "\nThe folders are model-labelled. Rename, merge or delete them, and then run `teach`."

@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from sonar_perception.io.bags import check_bag_output, writing_bag
-from sonar_perception.io.labels.lookup import find_annotations, has_boxes
+from sonar_perception.io.labels.lookup import find_annotations, has_boxes, is_label_file
 from sonar_perception.io.replay import labelled_messages
+from sonar_perception.io.sources.bag import Bag
 from sonar_perception.io.sources.opening import open_source
 from sonar_perception.messages.boxes import boxes_message
 from sonar_perception.settings import SensorSettings
@@ -17,6 +18,13 @@ def pack(
     """Write a source's frames unchanged, with their boxes."""
     check_bag_output(output, [source, boxes, sensor.sensor], overwrite=overwrite)
     recording, topic, count = open_source(source, sensor, any_topic=True), sensor.live_topic, 0
+    if not is_label_file(boxes):
+        # A raw format's pings become messages here, and that may take the sound speed.
+        used = ("sensor", "image_topic", *["sound_speed"] * (not isinstance(recording.source, Bag)))
+        sensor.refuse_unused(
+            (name for name in sensor.values() if name not in used),
+            "`pack` writes frames unchanged, and decodes them only to place a label file's boxes",
+        )
     labels = (
         find_annotations(recording.source, boxes) if has_boxes(recording.source, boxes) else None
     )

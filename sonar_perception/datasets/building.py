@@ -1,80 +1,82 @@
 """Cutting data sets from recordings."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-from pathlib import Path
+from collections import defaultdict, deque
+from collections.abc import Iterable, Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from sonar_perception.boxes import pairwise_iou
-from sonar_perception.datasets import similarity
 from sonar_perception.datasets.background import background_box
+from sonar_perception.datasets.manifest import CropRecord, FrameRecord, Region
+from sonar_perception.datasets.scenes import SceneFinder
 from sonar_perception.datasets.spans import Span
-from sonar_perception.datasets.store import CropRecord, DatasetWriter
+from sonar_perception.datasets.writer import DatasetWriter
 from sonar_perception.errors import SonarError, blamed_on
 from sonar_perception.io import fingerprints
-from sonar_perception.io.labels.annotations import Annotations
-from sonar_perception.io.sources.opening import Recording, open_source
+from sonar_perception.io.listing import printable
+from sonar_perception.io.sources.opening import open_source
 from sonar_perception.log import log
-from sonar_perception.records import BACKGROUND, Box, Floats, LabelledBox
+from sonar_perception.models.lessons import Lesson
+from sonar_perception.records import BACKGROUND, Box, LabelledBox
 from sonar_perception.settings import SensorSettings
 from sonar_perception.sonar.crops import check_inside, cut, visible_part
 from sonar_perception.sonar.frame import Frame
 from sonar_perception.stamps import SECOND
 
 UNLABELLED = "unlabelled"
-# A moving vehicle changes the picture quickly, but the object in the next frame is the same one.
-FOLLOWS_ON = 0.3
+FIRST_PATCH_SIZE = (64, 64)  # Of background patches, until objects have shown their sizes.
+RECENT_SIZES = 100
 
 
 class Cutter:
-    """Adds crops to a data set, and works out which frames show the same scene."""
+    """Adds crops to a data set, with their scenes and the fingerprints of their recordings."""
 
     def __init__(self, writer: DatasetWriter) -> None:
-        self._writer = writer
-        self._signatures: list[Floats] = []
-        self._links: list[tuple[int, int]] = []
-        self._records: list[tuple[CropRecord, int]] = []
-        self._prints: dict[str, list[str]] = defaultdict(list)
-        self._last: tuple[str, int, list[Box]] = ("", 0, [])
+        self.writer = writer
+        self._scenes = SceneFinder()
+        self._without_group: list[tuple[CropRecord, int]] = []
 
     def add(
-        self, source: Path, frame: Frame, boxes: Sequence[LabelledBox], group: str = ""
-    ) -> None:
-        """Without a `group`, the frame gets its scene's when `finish` is called."""
-        if not boxes:
-            return
-        name = str(source.resolve())
-        self._prints[name] = fingerprints.sample(
-            [*self._prints[name], fingerprints.fingerprint(frame.image)]
-        )
-        if not group:
-            self._note_frame(name, frame, [box for box, label in boxes if label != BACKGROUND])
-        for box, label in boxes:
-            record = CropRecord(name, frame.stamp, visible_part(box, frame.image.shape), group)
-            self._writer.add(cut(frame.image, box), label or UNLABELLED, record)
-            if not group:
-                self._records.append((record, len(self._signatures) - 1))
+        self, source: str, frame: Frame, boxes: Sequence[LabelledBox], group: str = ""
+    ) -> list[str]:
+        """Cut from the upright view, and return the files' names.
 
-    def _note_frame(self, source: str, frame: Frame, boxes: list[Box]) -> None:
-        signature, number = similarity.frame_signature(frame.image), len(self._signatures)
-        last_source, last_stamp, last_boxes = self._last
-        if (
-            last_source == source
-            and abs(frame.stamp - last_stamp) <= SECOND
-            and (pairwise_iou(boxes, last_boxes) > FOLLOWS_ON).any()
-            and signature @ self._signatures[-1] > FOLLOWS_ON
+        Without a `group`, the crops get their scene's when `finish` is called. A frame without
+        boxes still helps to recognise its recording.
+        """
+        prints, sources = (
+            fingerprints.telling_fingerprints(frame.image),
+            self.writer.manifest.sources,
+        )
+        sources[source] = fingerprints.sample([*sources.get(source, ()), *prints])
+        if not boxes:
+            return []
+        view, names = frame.upright(), []
+        objects = [box for box, label in boxes if label != BACKGROUND]
+        number = None if group else self._scenes.add(source, frame.stamp, view.image, objects)
+        for (box, label), upright in zip(
+            boxes, as_boxes(view.from_frame([box for box, _ in boxes])), strict=True
         ):
-            self._links.append((number - 1, number))
-        self._signatures.append(signature)
-        self._last = (source, frame.stamp, boxes)
+            place = visible_part(box, frame.image.shape)
+            record = CropRecord(source, frame.stamp, place, group, prints)
+            names.append(self.writer.add(cut(view.image, upright), label or UNLABELLED, record))
+            if number is not None:
+                self._without_group.append((record, number))
+        return names
 
     def finish(self) -> None:
-        signatures = np.array(self._signatures, np.float32)
-        scenes = similarity.connected_groups(signatures, similarity.SAME_SCENE, self._links)
-        for record, frame_number in self._records:
-            record.group = f"scene-{scenes[frame_number]}"
-        self._writer.manifest.sources = dict(self._prints)
+        manifest, scenes = self.writer.manifest, self._scenes.scenes()
+        for record, number in self._without_group:
+            record.group = f"scene-{scenes[number]}"
+        # A group's name must stay its own when crops are moved into another data set.
+        marks: dict[str, str] = {}
+        for name, record in manifest.crops.items():
+            record.group += marks.setdefault(record.group, name[name.index("-") : -len(".png")])
+            record.fingerprints += tuple(manifest.sources[record.source][:1])
+
+
+def as_boxes(rows: ArrayLike) -> list[Box]:
+    return [Box(*row) for row in np.asarray(rows).tolist()]
 
 
 def cut_spans(cutter: Cutter, spans: Sequence[Span], settings: SensorSettings) -> None:
@@ -83,7 +85,7 @@ def cut_spans(cutter: Cutter, spans: Sequence[Span], settings: SensorSettings) -
     for number, span in enumerate(spans, 1):
         by_source[span.source].append((f"span-{number}", span))
     for source, groups in by_source.items():
-        empty, first = dict(groups), None
+        empty, first, name = dict(groups), None, printable(source.resolve())
         for frame in open_source(source, settings):
             first = frame.stamp if first is None else first
             height, width = frame.image.shape
@@ -93,40 +95,41 @@ def cut_spans(cutter: Cutter, spans: Sequence[Span], settings: SensorSettings) -
                     box = LabelledBox(span.roi or Box(0, 0, width, height), span.label)
                     with blamed_on(str(source)):
                         check_inside(box.box, frame.image.shape)
-                    cutter.add(source, frame, [box], group)
+                        cutter.add(name, frame, [box], group)
         for span in empty.values():
             raise SonarError(f"{source} has no frame from {span.start} s to {span.end} s")
 
 
-def cut_boxes(
-    cutter: Cutter,
-    recording: Recording,
-    annotations: Annotations,
-    *,
-    backgrounds: int = 1,
-    ignored: Sequence[str] = (),
-) -> None:
-    """Watertank style: labelled boxes, and patches of their sizes from the empty fan."""
-    random = np.random.default_rng(0)
-    skipped = {label.casefold() for label in ignored}
-    sizes = [Box(0, 0, 64, 64)]
-    for number, frame in recording.numbered():
-        if (listed := annotations.of(frame, number)) is None:
-            continue
-        taken, wanted = [], []
-        for box, label in listed:
-            try:
-                taken.append(visible_part(box, frame.image.shape))
-            except SonarError as error:
-                log.warning(f"left out a box of frame {frame.name or number}: {error}")
-                continue
-            if label.casefold() not in skipped:
-                wanted.append(LabelledBox(taken[-1], label))
-        sizes = [*sizes[-100:], *(box for box, _ in wanted)]
-        for index in random.integers(len(sizes), size=backgrounds):
-            size = (int(sizes[index].width), int(sizes[index].height))
-            if patch := background_box(frame.image, taken, size, random):
-                taken.append(patch)
-                wanted.append(LabelledBox(patch, BACKGROUND))
-        cutter.add(recording.source.path, frame, wanted)
-    annotations.check_all_matched()
+def cut_lessons(cutter: Cutter, lessons: Iterable[Lesson], backgrounds: int = 1) -> None:
+    """Watertank style: labelled boxes, patches of their sizes from the empty fan, and frames."""
+    random, doubt = np.random.default_rng(0), None
+    sizes = deque([FIRST_PATCH_SIZE], RECENT_SIZES)
+    for lesson in lessons:
+        frame, view = lesson.frame, lesson.frame.upright()
+        boxes = as_boxes(view.from_frame([box for box, _ in lesson.boxes]))
+        ignored = as_boxes(view.from_frame(lesson.ignored))
+        taken = [visible_part(box, view.image.shape) for box in boxes]
+        sizes.extend((int(box.width), int(box.height)) for box in taken)
+        patches: list[Box] = []
+        # Where not every object has a box, a patch may hold one.
+        for index in random.integers(len(sizes), size=backgrounds if lesson.complete else 0):
+            if patch := background_box(view.image, taken + ignored + patches, sizes[index], random):
+                patches.append(patch)
+        labelled_patches = [
+            LabelledBox(box, BACKGROUND) for box in as_boxes(view.to_frame(patches))
+        ]
+        names = cutter.add(lesson.source, frame, [*lesson.boxes, *labelled_patches])
+        regions = [
+            Region(box, name, is_patch=place >= len(boxes))
+            for place, (box, name) in enumerate(zip(boxes + patches, names, strict=True))
+        ]
+        regions += map(Region, ignored)
+        if frame.doubt:
+            doubt = frame.doubt
+        else:
+            record = FrameRecord(
+                lesson.source, frame.stamp, frame.name, frame.timed, lesson.complete, regions
+            )
+            cutter.writer.add_frame(view.image, record)
+    if doubt:
+        log.warning(f"these crops teach names, but not finding, since {doubt}")

@@ -1,11 +1,12 @@
 """What a data set holds, and how much of its test part the training part gives away."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 
 from sonar_perception.datasets import similarity
-from sonar_perception.datasets.dataset import Dataset, Split
+from sonar_perception.datasets.dataset import Dataset, Example, LazyCrops, Split
 from sonar_perception.datasets.splits import scenes_of, shuffled_split
 from sonar_perception.records import Grey
 from sonar_perception.reports.overlay import contact_sheet
@@ -42,14 +43,14 @@ def counts_table(split: Split) -> Table:
     )
 
 
-def evenly(crops: list[Grey], count: int = SHEET_COLUMNS) -> list[Grey]:
+def evenly(crops: Sequence[Grey], count: int = SHEET_COLUMNS) -> list[Grey]:
     return [crops[i] for i in np.unique(np.linspace(0, len(crops) - 1, count).astype(int))]
 
 
 def class_sheet(data: Dataset) -> Grey:
     """A row of samples for each class."""
-    crops: dict[str, list[Grey]] = {label: [] for label in sorted(data.classes)}
+    classes: dict[str, list[Example]] = {label: [] for label in sorted(data.classes)}
     for example in data.examples:
-        crops[example.label].append(example.crop)
-    rows = [(f"{label} ({len(members)})", evenly(members)) for label, members in crops.items()]
+        classes[example.label].append(example)
+    rows = [(f"{label} ({len(held)})", evenly(LazyCrops(held))) for label, held in classes.items()]
     return contact_sheet(rows, SHEET_CELL, SHEET_CELL)

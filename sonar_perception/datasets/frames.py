@@ -5,9 +5,11 @@ from pathlib import Path
 
 from sonar_perception.datasets import watertank
 from sonar_perception.datasets.dataset import LabelledFrame
-from sonar_perception.io.labels.lookup import find_annotations
-from sonar_perception.io.sources.opening import open_source
-from sonar_perception.records import BACKGROUND
+from sonar_perception.datasets.lessons import source_lessons
+from sonar_perception.io.fingerprints import fingerprint
+from sonar_perception.io.labels.annotations import IGNORED
+from sonar_perception.models.lessons import Lesson
+from sonar_perception.records import BACKGROUND, Box, LabelledBox
 from sonar_perception.settings import SensorSettings
 
 
@@ -15,20 +17,19 @@ def labelled_frames(path: Path, sensor: SensorSettings, boxes: str | None) -> li
     """A source's labelled frames. The Watertank folder gives its train scenes, walls aside."""
     if path.name == watertank.FRAMES and not boxes:
         return without(watertank.load_frames(path.parent, "train"), [watertank.WALL])
-    recording = open_source(path, sensor, need_fan=True)
-    annotations = find_annotations(recording.source, boxes)
-    frames = [
-        LabelledFrame(frame.image, listed, str(path), frame.name)
-        for number, frame in recording.numbered()
-        if (listed := annotations.of(frame, number)) is not None
-    ]
-    annotations.check_all_matched()
-    return frames
+    return [_upright(lesson) for lesson in source_lessons(path, sensor, boxes)]
+
+
+def _upright(lesson: Lesson) -> LabelledFrame:
+    frame, view = lesson.frame, lesson.frame.upright()
+    listed = [*lesson.boxes, *(LabelledBox(box, IGNORED) for box in lesson.ignored)]
+    boxes = [LabelledBox(Box(*view.from_frame(box)[0].tolist()), label) for box, label in listed]
+    return LabelledFrame(view.image, boxes, lesson.source, frame.name, fingerprint(frame.image))
 
 
 def without(frames: Sequence[LabelledFrame], labels: Sequence[str]) -> list[LabelledFrame]:
-    """Drop the boxes of these classes, and of the background."""
-    dropped = {BACKGROUND, *(label.casefold() for label in labels)}
+    """Drop the boxes of these classes, of the background and of ignored regions."""
+    dropped = {BACKGROUND, IGNORED, *(label.casefold() for label in labels)}
     return [
         frame._replace(boxes=[box for box in frame.boxes if box.label.casefold() not in dropped])
         for frame in frames

@@ -8,8 +8,9 @@ import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 
 from sonar_perception.datasets import similarity
-from sonar_perception.datasets.building import Cutter
+from sonar_perception.datasets.building import Cutter, as_boxes
 from sonar_perception.errors import SonarError
+from sonar_perception.io.listing import printable
 from sonar_perception.io.sources.opening import Recording
 from sonar_perception.log import log
 from sonar_perception.models.head import prepare
@@ -41,11 +42,14 @@ def find_candidates(
     for source, recording in enumerate(recordings):
         for number, frame in recording.numbered():
             # Not `process`: what the head takes for background may be the user's object.
-            boxes, _, features, evidence = pipeline.observe(frame)
-            probabilities, answers = pipeline.model.judge(evidence)
+            regions, view = pipeline.extract_regions(frame), frame.upright()
+            boxes, features = regions.boxes, regions.features
+            probabilities, answers = pipeline.model.predict(regions.evidence)
             ranked = np.sort(np.pad(probabilities, ((0, 0), (2, 0))))
             for row, box in enumerate(boxes):
-                [signature] = similarity.crop_signatures([cut(frame.image, box)])
+                [signature] = similarity.crop_signatures(
+                    [cut(view.image, as_boxes(view.from_frame(box))[0])]
+                )
                 if (signatures[: len(found)] @ signature).max(initial=0) > DUPLICATE:
                     continue
                 distinct += 1
@@ -119,5 +123,6 @@ def cut_proposals(
         wanted[candidate.source, candidate.frame].append(LabelledBox(candidate.box, name))
     # A second reading costs less than holding every frame that might be wanted.
     for source, recording in enumerate(recordings):
+        name = printable(recording.source.path.resolve())
         for number, frame in recording.decoded():
-            cutter.add(recording.source.path, frame, wanted.get((source, number), []))
+            cutter.add(name, frame, wanted.get((source, number), []))

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 from scipy.cluster.hierarchy import DisjointSet
 from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import connected_components
@@ -13,8 +14,10 @@ from sonar_perception.records import Floats, Grey, Indices
 # Correlations at which the groups best match the Watertank training scenes.
 SAME_SCENE = 0.6
 SAME_CROP = 0.85
-SIGNATURE_SIDE = 12
-BLOCK = 1024
+SIGNATURE_SIDE, FRAME_SIDE = 12, 32  # Crops and frames are compared as thumbnails of this side.
+BLOCK = 1024  # Rows and columns of the correlation matrix that are held at once.
+
+Signatures = NDArray[np.float16] | Floats
 
 
 def _unit(small: Floats) -> Floats:
@@ -34,26 +37,28 @@ def crop_signatures(crops: Sequence[Grey]) -> Floats:
 
 def frame_signature(image: Grey) -> Floats:
     """The detail inside the fan. Its outline and broad lighting are alike in every frame."""
-    small = _shrink(image, 32)
+    small = _shrink(image, FRAME_SIDE)
     inside = cv2.erode((small > 0).astype(np.float32), np.ones((3, 3)))
     weight = cv2.GaussianBlur(inside, (0, 0), 2) + 1e-6
     return _unit((small - cv2.GaussianBlur(small * inside, (0, 0), 2) / weight) * inside)
 
 
-def _correlations(rows: Floats, columns: Floats) -> Iterator[tuple[int, Floats]]:
-    for start in range(0, len(rows), BLOCK):
-        yield start, rows[start : start + BLOCK] @ columns.T
+def _blocks(signatures: Signatures, first: int = 0) -> Iterator[tuple[int, Floats]]:
+    for start in range(first, len(signatures), BLOCK):
+        yield start, signatures[start : start + BLOCK].astype(np.float32, copy=False)
 
 
 def has_twin(signatures: Floats, others: Floats) -> Indices:
     """The crops that are near-identical to one of the others."""
-    blocks = _correlations(signatures, others)
-    best = [block.max(axis=1, initial=-1) for _, block in blocks]
-    return np.flatnonzero(np.concatenate([np.zeros(0), *best]) > SAME_CROP)
+    found = np.zeros(len(signatures), bool)
+    for start, rows in _blocks(signatures):
+        for _, columns in _blocks(others):
+            found[start : start + BLOCK] |= (rows @ columns.T > SAME_CROP).any(axis=1)
+    return np.flatnonzero(found)
 
 
 def connected_groups(
-    signatures: Floats, threshold: float, links: Iterable[tuple[int, int]] = ()
+    signatures: Signatures, threshold: float, links: Iterable[tuple[int, int]] = ()
 ) -> Indices:
     """Number the groups that chains of near-identical pictures, and `links`, join."""
     count = len(signatures)
@@ -69,10 +74,13 @@ def connected_groups(
     if not count:
         return groups
     groups = join(*np.array(list(links), np.intp).reshape(-1, 2).T)
-    for start, block in _correlations(signatures, signatures):
-        apart = groups[start : start + BLOCK, None] != groups
-        rows, columns = np.nonzero((block > threshold) & apart)
-        groups = join(rows + start, columns)
+    for top, rows in _blocks(signatures):
+        for left, columns in _blocks(signatures, top):
+            apart = groups[top : top + BLOCK, None] != groups[left : left + BLOCK]
+            if not apart.any():
+                continue
+            first, second = np.nonzero((rows @ columns.T > threshold) & apart)
+            groups = join(first + top, second + left)
     return groups
 
 

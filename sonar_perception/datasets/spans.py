@@ -11,7 +11,7 @@ import yaml
 from sonar_perception.boxes import parse_box
 from sonar_perception.errors import SonarError, blamed_on
 from sonar_perception.io.csv_files import column_key, number, read_table, read_text
-from sonar_perception.io.labels.formats import BOX_COLUMNS, LABEL_COLUMN, box_from
+from sonar_perception.io.labels.shapes import BOX_COLUMNS, LABEL_COLUMN, box_from
 from sonar_perception.records import Box, checked_label
 
 SUFFIXES = (".yaml", ".yml", ".csv", ".tsv")
@@ -23,6 +23,7 @@ COLUMNS = {
     "roi": ("crop", "box"),
     **BOX_COLUMNS,
 }
+EXPECTED = "source, label, start, end, roi"
 MAX_YAML_BYTES = 1 << 22
 
 
@@ -62,7 +63,8 @@ def _yaml_rows(path: Path) -> Iterator[tuple[int, dict[str, object]]]:
     if path.stat().st_size > MAX_YAML_BYTES:
         raise SonarError(f"it is past the limit of {MAX_YAML_BYTES >> 20} MiB")
     # The base loader leaves every value as text, so that a class named `no` or `007` survives.
-    entries = yaml.load(read_text(path), yaml.BaseLoader)
+    with blamed_on("it is not YAML", yaml.YAMLError, RecursionError):
+        entries = yaml.load(read_text(path), yaml.BaseLoader)
     if isinstance(entries, dict) and len(entries) == 1:
         [entries] = entries.values()
     if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
@@ -70,7 +72,7 @@ def _yaml_rows(path: Path) -> Iterator[tuple[int, dict[str, object]]]:
     names = {spelling: name for name, others in COLUMNS.items() for spelling in (name, *others)}
     for place, entry in enumerate(entries, 1):
         if unknown := [key for key in entry if column_key(key) not in names]:
-            raise SonarError(f"entry {place} has {unknown[0]!r}; expected {', '.join(COLUMNS)}")
+            raise SonarError(f"entry {place} has {unknown[0]!r}; expected {EXPECTED}")
         yield place, {names[column_key(key)]: value for key, value in entry.items() if value}
 
 
@@ -78,8 +80,9 @@ def read_spans(path: Path) -> list[Span]:
     """Sources are named relative to the list's own folder."""
     is_yaml = path.suffix.lower() in (".yaml", ".yml")
     spans = []
-    with blamed_on(str(path), Exception):
-        for place, row in _yaml_rows(path) if is_yaml else read_table(path, COLUMNS, "source"):
+    with blamed_on(str(path), OSError):
+        rows = _yaml_rows(path) if is_yaml else read_table(path, COLUMNS, ["source"], EXPECTED).rows
+        for place, row in rows:
             with blamed_on(f"{'entry' if is_yaml else 'line'} {place}"):
                 spans.append(_span(row, path.parent))
         if not spans:

@@ -40,13 +40,19 @@ def ordered_split(dataset: Dataset) -> Split:
 
 
 def scenes_of(dataset: Dataset) -> list[str]:
-    """Each example's group. One that has none joins the near-identical crops of its class."""
-    groups = [example.group for example in dataset.examples]
-    loose = {example.label for example in dataset.examples if not example.group}
-    keys = [[group] if group else [] for group in groups]
+    """Each example's group.
+
+    One that has none joins the near-identical crops of its class. So does one that was cut for
+    another data set, which also joins the crops of its frame.
+    """
+    loose = {example.label for example in dataset.examples if not example.group or example.moved_in}
+    keys = [[example.group] if example.group else [] for example in dataset.examples]
+    if any(example.moved_in for example in dataset.examples):
+        for example, known in zip(dataset.examples, keys, strict=True):
+            known += example.fingerprints[:1]
     for label in loose:
         members = [i for i, example in enumerate(dataset.examples) if example.label == label]
-        signatures = similarity.crop_signatures([dataset.examples[i].crop for i in members])
+        signatures = similarity.crop_signatures(dataset.subset(members).crops)
         numbers = similarity.connected_groups(signatures, similarity.SAME_CROP)
         for index, number in zip(members, numbers, strict=True):
             keys[index].append(f"{label}/{number}")
@@ -103,8 +109,20 @@ def grouped_split(dataset: Dataset) -> Split:
     return _split_off(dataset, test + tails, method)
 
 
+def folder_split(dataset: Dataset) -> Split:
+    """The parts that the folders name. The test part is `test`, or `val` where there is none."""
+    parts = {example.part for example in dataset.examples}
+    held_out = "test" if "test" in parts else "val"
+    if held_out not in parts or parts == {held_out}:
+        raise SonarError(f"{dataset.name} has no train folder with a val or test folder beside it")
+    test = (index for index, example in enumerate(dataset.examples) if example.part == held_out)
+    trained = " and ".join(sorted(parts - {held_out}))
+    return _split_off(dataset, test, f"the {held_out} folder, with {trained} for training")
+
+
 SPLITS: dict[str, Callable[[Dataset], Split]] = {
     "groups": grouped_split,
+    "folders": folder_split,
     "ordered": ordered_split,
     "shuffled": shuffled_split,
     "none": lambda dataset: _split_off(dataset, [], "no test part"),

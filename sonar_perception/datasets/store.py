@@ -1,131 +1,98 @@
-"""A data set on disk: a folder of PNG crops for each class, and a manifest.
+"""Reading a data set from its folder.
 
 The folder decides a crop's label, and the manifest knows it by file name alone. So a crop that is
 moved takes the new label and keeps its source, stamp, box and group.
 """
 
-import hashlib
-import re
-import unicodedata
-from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
-from urllib.parse import unquote
 
-import msgspec
+from sonar_perception.datasets.class_folders import class_files, part_folders
+from sonar_perception.datasets.crop_reader import CropReader
+from sonar_perception.datasets.dataset import Dataset, Example
+from sonar_perception.datasets.manifest import (
+    FRAMES,
+    MANIFEST,
+    CropRecord,
+    FrameRecord,
+    Manifest,
+    Record,
+    embedded,
+    inside,
+    read_manifest,
+    source_alias,
+)
+from sonar_perception.io.fingerprints import telling_fingerprints
+from sonar_perception.io.listing import image_files, printable
+from sonar_perception.io.picture_files import pages_of
+from sonar_perception.settings import SensorSettings
 
-from sonar_perception.datasets.dataset import Dataset, Example, read_crop
-from sonar_perception.errors import SonarError, blamed_on
-from sonar_perception.io.files import staged_folder
-from sonar_perception.io.listing import image_files, visible_entries
-from sonar_perception.io.outputs import Inputs, check_output_folder
-from sonar_perception.io.versions import decode_versioned
-from sonar_perception.records import Box, Grey, checked_label
-from sonar_perception.sonar.decoder import Decoder
-from sonar_perception.sonar.pictures import encode_png
+__all__ = ["MANIFEST", "Records", "read_dataset"]
 
-FORMAT = 1
-MANIFEST = "manifest.json"
-UNSAFE = re.compile(r'[\x00-\x1f/\\%:*?"<>|]|^\.|^_(?=_MACOSX)|\.$|\.(?=json$)')
-
-
-class CropRecord(msgspec.Struct):
-    source: str
-    stamp: int  # Nanoseconds.
-    box: Box
-    group: str
-
-
-class Manifest(msgspec.Struct):
-    format: int
-    crops: dict[str, CropRecord] = {}  # By file name, in recording order.
-    sources: dict[str, list[str]] = {}  # Fingerprints of each source's frames.
+LAZY_FROM_BYTES = 48 << 20  # A lazy data set keeps this much in memory, which most never reach.
 
 
-def folder_name(label: str) -> str:
-    """Percent-encode what a file system would misread. Spaces and accents stay as they are."""
-    name = UNSAFE.sub(lambda found: f"%{ord(found[0]):02X}", checked_label(label))
-    if len(name.encode()) > 255:
-        raise SonarError(f"the class name {label!r} is too long for a folder")
-    return name
+class Records:
+    """The records of a data set's files: from its manifests, or else from the file itself."""
 
-
-class DatasetWriter:
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self.manifest = Manifest(FORMAT)
-        self.counts: Counter[str] = Counter()
+        self._folder, self._roots = folder, [folder, *part_folders(folder)]
+        self.manifest = Manifest(0)
+        for manifest in map(read_manifest, self._roots):
+            self.manifest.crops |= manifest.crops
+            self.manifest.frames |= manifest.frames
+            self.manifest.sources |= manifest.sources
+        self._sources = {source_alias(source): source for source in self.manifest.sources}
 
-    def add(self, crop: Grey, label: str, record: CropRecord) -> None:
-        content = encode_png(crop)
-        # The hash keeps names apart when a user pours two data sets together.
-        name = f"{len(self.manifest.crops):06d}-{hashlib.sha256(content).hexdigest()[:8]}.png"
-        folder = self._folder / folder_name(label)
-        folder.mkdir(exist_ok=True)
-        (folder / name).write_bytes(content)
-        self.manifest.crops[name] = record
-        self.counts[label] += 1
+    def of_crop(self, file: Path) -> CropRecord | None:
+        return self.manifest.crops.get(file.name) or self._embedded(file, CropRecord)
 
+    def frames(self) -> Iterator[tuple[Path, FrameRecord]]:
+        for folder in (root / FRAMES for root in self._roots if (root / FRAMES).is_dir()):
+            for file in image_files(inside(self._folder, folder)):
+                inside(self._folder, file)
+                if record := self.manifest.frames.get(file.name) or self._embedded(
+                    file, FrameRecord
+                ):
+                    yield file, record
 
-def _own_names(folder: Path) -> list[str]:
-    """The crops that the manifest lists, wherever they were sorted to."""
-    with suppress(SonarError):  # Many programs write some manifest.json.
-        if crops := read_manifest(folder).crops:
-            return [MANIFEST, *crops]
-    return []
-
-
-def check_dataset_output(folder: Path, inputs: Inputs, *, overwrite: bool) -> None:
-    check_output_folder(folder, inputs, own_names=_own_names, overwrite=overwrite)
-
-
-@contextmanager
-def writing_dataset(folder: Path, *, overwrite: bool = False) -> Iterator[DatasetWriter]:
-    """The data set appears under its name only once it is whole."""
-    check_dataset_output(folder, (), overwrite=overwrite)
-    with staged_folder(folder) as draft:
-        draft.mkdir()
-        writer = DatasetWriter(draft)
-        yield writer
-        if not writer.manifest.crops:
-            raise SonarError("no crop was cut, so no data set was written")
-        (draft / MANIFEST).write_bytes(msgspec.json.encode(writer.manifest))
+    def _embedded(self, file: Path, kind: type[Record]) -> Record | None:
+        if record := embedded(file, kind):
+            record.source = self._sources.get(record.source, record.source)
+        return record
 
 
-def read_manifest(folder: Path) -> Manifest:
-    path = folder / MANIFEST
-    if not path.exists():
-        return Manifest(FORMAT)
-    with blamed_on(f"{path} is not a readable manifest", msgspec.DecodeError, UnicodeDecodeError):
-        return decode_versioned(_inside(folder, path).read_bytes(), Manifest, FORMAT)
+def read_dataset(
+    folder: Path, sensor: SensorSettings | None = None, *, lazy: bool = False
+) -> Dataset:
+    """Read a folder per class, with or without a manifest.
 
-
-def _inside(folder: Path, path: Path) -> Path:
-    if path.is_symlink() and not path.resolve().is_relative_to(folder.resolve()):
-        raise SonarError(f"{path} is a link that leads out of the data set: copy it in instead")
-    return path
-
-
-def read_dataset(folder: Path) -> Dataset:
-    """Read a folder per class, with or without a manifest."""
-    if not folder.is_dir():
-        raise SonarError(f"{folder} is no folder")
-    manifest, decoder = read_manifest(folder), Decoder()
-    places = {name: place for place, name in enumerate(manifest.crops)}
-    files = [
-        (_inside(folder, file), unicodedata.normalize("NFC", unquote(child.name)))
-        for child in visible_entries(folder)
-        if child.is_dir()
-        for file in image_files(_inside(folder, child))
-    ]
-    if not files:
-        raise SonarError(f"{folder} has no class folders with images in them")
-    files.sort(key=lambda entry: places.get(entry[0].name, len(places)))
-    examples = []
-    for file, label in files:
-        record = manifest.crops.get(file.name)
-        group, recording = (record.group, record.source) if record else ("", "")
-        examples.append(Example(read_crop(file, decoder), label, group, recording))
-    sources = tuple(print_ for prints in manifest.sources.values() for print_ in prints)
-    return Dataset(folder.resolve().name, tuple(examples), sources=sources)
+    Every file is checked now. With `lazy`, the pixels of a large set are left on the disk.
+    """
+    files, records = class_files(folder), Records(folder)
+    as_given, as_cut = CropReader(sensor), CropReader()
+    places = {name: place for place, name in enumerate(records.manifest.crops)}
+    files.sort(key=lambda entry: places.get(entry.file.name, len(places)))
+    in_lessons = {region.crop for _, frame in records.frames() for region in frame.regions}
+    examples, held_bytes = [], 0
+    for file, label, part in files:
+        record = records.of_crop(file)
+        for _, page in pages_of([file]):
+            read = partial((as_cut if record else as_given).read, file, page)
+            crop = read()
+            held_bytes += crop.nbytes
+            example = Example(
+                read if lazy and held_bytes > LAZY_FROM_BYTES else crop,
+                label,
+                group=record.group if record else "",
+                recording=record.source if record else "",
+                fingerprints=(record and record.fingerprints) or telling_fingerprints(crop),
+                part=part,
+                moved_in=record is not None and file.name not in places,
+                in_lesson=file.name in in_lessons,
+            )
+            examples.append(example)
+    as_given.check_settings_were_used(all_decoded=all(example.recording for example in examples))
+    name = printable(folder.resolve().name)
+    return Dataset(name, tuple(examples), recordings=records.manifest.sources)

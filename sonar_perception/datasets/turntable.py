@@ -3,10 +3,10 @@
 from dataclasses import replace
 from pathlib import Path
 
-from sonar_perception.datasets.dataset import Dataset, Example, read_crop
+from sonar_perception.datasets.crop_reader import CropReader
+from sonar_perception.datasets.dataset import Dataset, plain_example
 from sonar_perception.errors import SonarError
 from sonar_perception.io.listing import image_files
-from sonar_perception.sonar.decoder import Decoder
 
 FOLDER = "turntable-cropped"
 LICENCE = (
@@ -42,14 +42,14 @@ def is_turntable(folder: Path) -> bool:
 
 def load_turntable(folder: Path, kind: str = "platform", *, every_object: bool = False) -> Dataset:
     """`kind` is `platform`, the paper's wide crop, or `object`. Each rotation is a group."""
-    examples, decoder = [], Decoder()
+    examples, reader = [], CropReader()
     for name, label in (CLASS_OF_OBJECT | (UNUSED_BY_THE_PAPER if every_object else {})).items():
         if not (folder / name).is_dir():
             raise SonarError(f"the Turntable set in {folder} lacks its {name} folder")
         files = image_files(folder / name)
         for pose in ("standing", "sideways"):
             examples += [
-                Example(read_crop(path, decoder), label, f"{name}-{pose}")
+                plain_example(reader.read(path), label, f"{name}-{pose}")
                 for path in files
                 if path.name.startswith(f"{kind}-{pose}-")
             ]

@@ -6,21 +6,15 @@ from pathlib import Path
 import numpy as np
 
 from sonar_perception.datasets.background import background_box
-from sonar_perception.datasets.dataset import (
-    Dataset,
-    Example,
-    LabelledFrame,
-    Split,
-    read_crop,
-    scene_fingerprints,
-)
+from sonar_perception.datasets.crop_reader import CropReader
+from sonar_perception.datasets.dataset import Dataset, Example, LabelledFrame, Split, plain_example
 from sonar_perception.datasets.turntable import LICENCE
 from sonar_perception.errors import SonarError
-from sonar_perception.io.labels.formats import read_voc
+from sonar_perception.io.fingerprints import fingerprint
+from sonar_perception.io.labels.xml_files import read_xml
 from sonar_perception.io.listing import image_files
 from sonar_perception.records import BACKGROUND, LabelledBox
 from sonar_perception.sonar.crops import cut
-from sonar_perception.sonar.decoder import Decoder
 
 CROPS, FRAMES = "watertank-cropped", "watertank-segmentation"
 NAME = "Marine Debris Watertank"
@@ -33,14 +27,14 @@ def load_frames(root: Path, part: str) -> list[LabelledFrame]:
     """The frames of the `train` or `test` scenes, walls included."""
     with Path(__file__).with_name("scenes.csv").open(newline="") as file:
         rows = [row for row in csv.DictReader(file) if row["split"] == part]
-    folder, decoder = root / FRAMES, Decoder()
+    folder, reader = root / FRAMES, CropReader()
     if not (folder / "Images").is_dir():
         raise SonarError(f"{root} has no {FRAMES}/Images folder")
     frames = []
     for row in rows:
         name = row["frame"]
-        image = read_crop(folder / "Images" / f"{name}.png", decoder)
-        listed = read_voc(folder / "BoxAnnotations" / f"{name}.xml")
+        image = reader.read(folder / "Images" / f"{name}.png")
+        [listed] = read_xml(folder / "BoxAnnotations" / f"{name}.xml").boxes.values()
         boxes = [LabelledBox(box, label.lower()) for box, label in listed]
         frames.append(LabelledFrame(image, boxes, row["scene"], name))
     return frames
@@ -48,12 +42,12 @@ def load_frames(root: Path, part: str) -> list[LabelledFrame]:
 
 def object_crops(frames: list[LabelledFrame]) -> Dataset:
     examples = tuple(
-        Example(cut(frame.image, box), label, frame.scene)
+        Example(cut(frame.image, box), label, frame.scene, fingerprints=(fingerprint(frame.image),))
         for frame in frames
         for box, label in frame.boxes
         if label != WALL
     )
-    return Dataset(f"{NAME} boxes", examples, LICENCE, scene_fingerprints(frames))
+    return Dataset(f"{NAME} boxes", examples, LICENCE)
 
 
 def with_backgrounds(frames: list[LabelledFrame]) -> list[LabelledFrame]:
@@ -75,15 +69,15 @@ def scene_split(root: Path) -> Split:
 
 def load_crops(root: Path, *, background: bool) -> Dataset:
     """The crops as stored, on their side. `background` rebuilds the paper's eleventh class."""
-    decoder = Decoder()
+    reader = CropReader()
     if not (root / CROPS).is_dir():
         raise SonarError(f"{root} has no {CROPS} folder")
-    examples = [Example(read_crop(f, decoder), f.parent.name) for f in image_files(root / CROPS)]
+    examples = [plain_example(reader.read(f), f.parent.name) for f in image_files(root / CROPS)]
     if background:
         random, frames = np.random.default_rng(0), load_frames(root, "train")
         patches = []
         for index in random.permutation(len(frames)):
-            image, boxes, _, _ = frames[index]
+            image, boxes = frames[index].image, frames[index].boxes
             taken = [box for box, _ in boxes]
             if box := background_box(image, taken, (BACKGROUND_SIDE,) * 2, random):
                 patches.append(Example(np.rot90(cut(image, box), -1).copy(), BACKGROUND))

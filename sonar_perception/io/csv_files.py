@@ -5,12 +5,15 @@ import io
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
-from sonar_perception.errors import SonarError
+from sonar_perception.errors import SonarError, blamed_on
 
 MAX_TEXT_BYTES = 1 << 29
 TITLE_ROWS = 20
+DELIMITERS = ",;\t|"
 MIXED = (r"[1-9][0-9]{0,2}\.[0-9]{3}", r"[0-9]+,[0-9]+")  # 1.200 in a file with decimal commas.
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -20,9 +23,13 @@ def as_text(cell: str) -> str:
     return f"'{cell}" if cell.lstrip("'").startswith(FORMULA_STARTS) else cell
 
 
-def read_text(path: Path) -> str:
+def check_text_size(path: Path) -> None:
     if path.stat().st_size > MAX_TEXT_BYTES:
         raise SonarError(f"it is past the limit of {MAX_TEXT_BYTES >> 20} MiB")
+
+
+def read_text(path: Path) -> str:
+    check_text_size(path)
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
@@ -50,40 +57,60 @@ def number(text: object, what: str) -> float:
     return value
 
 
-def read_table(
-    path: Path, columns: Mapping[str, Sequence[str]], required: str
-) -> Iterator[tuple[int, dict[str, str]]]:
-    """Yield each row's line number and its filled cells, under the names in `columns`.
+class Table(NamedTuple):
+    columns: set[str]
+    rows: Iterator[tuple[int, dict[str, str]]]  # Each row's line number and its filled cells.
 
-    `columns` gives each name's other spellings. The header is the first row that has the
-    `required` column and another known one.
+
+def read_table(
+    path: Path, columns: Mapping[str, Sequence[str]], required: Sequence[str], expected: str = ""
+) -> Table:
+    """Read the cells under the names in `columns`, which gives each name's other spellings.
+
+    The header is the first row that has one of the `required` columns and another known one.
+    `expected` describes it to a user whose file has none.
     """
     text = read_text(path)
     names = {spelling: name for name, others in columns.items() for spelling in (name, *others)}
-    for delimiter in ",;\t|":
-        rows = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-        for _, cells in zip(range(TITLE_ROWS), rows, strict=False):
-            header = [names.get(column_key(cell)) for cell in cells]
-            if required in header and len(set(header) - {None}) > 1:
-                break
-        else:
-            continue
-        if twice := {name for name in header if name and header.count(name) > 1}:
-            raise SonarError(f"more than one column gives the {', '.join(sorted(twice))}")
-        point, comma = (re.search(rf"(?:^|[;\t|]) *({n}) *(?:[;\t|]|$)", text, re.M) for n in MIXED)
-        if point and comma:
-            raise SonarError(
-                f"beside {comma[1]!r}, {point[1]!r} may hold thousands: leave out the point"
-            )
-        for cells in rows:
-            if any(cell.strip() for cell in cells[len(header) :]):
-                raise SonarError(f"line {rows.line_num} has more cells than the header")
-            pairs = zip(header, map(_plain, cells), strict=False)
-            row = {name: cell for name, cell in pairs if name and cell}
-            if row and any(names.get(column_key(cell)) != name for name, cell in row.items()):
-                yield rows.line_num, row
-        return
-    raise SonarError(f"it has no header row with the columns {', '.join(columns)}")
+    for delimiter in DELIMITERS:
+        lines = _lines(text, delimiter)
+        for _, cells in islice(lines, TITLE_ROWS):
+            header = [names.get(column_key(cell), "") for cell in cells]
+            known = set(header) - {""}
+            if known.intersection(required) and len(known) > 1:
+                if twice := sorted(name for name in known if header.count(name) > 1):
+                    raise SonarError(f"more than one column gives the {', '.join(twice)}")
+                _check_one_decimal_sign(text)
+                return Table(known, _rows(lines, header, names))
+    raise SonarError(f"it has no header row with the columns {expected or ', '.join(columns)}")
+
+
+def _lines(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    with blamed_on("it is no CSV file", csv.Error):
+        for cells in reader:
+            yield reader.line_num, cells
+
+
+def _check_one_decimal_sign(text: str) -> None:
+    point, comma = (re.search(rf"(?:^|[;\t|]) *({n}) *(?:[;\t|]|$)", text, re.M) for n in MIXED)
+    if point and comma:
+        raise SonarError(
+            f"beside {comma[1]!r}, {point[1]!r} may hold thousands: leave out the point"
+        )
+
+
+def _rows(
+    lines: Iterator[tuple[int, list[str]]], header: Sequence[str], names: Mapping[str, str]
+) -> Iterator[tuple[int, dict[str, str]]]:
+    for line, cells in lines:
+        if any(cell.strip() for cell in cells[len(header) :]):
+            raise SonarError(f"line {line} has more cells than the header")
+        pairs = zip(header, map(_plain, cells), strict=False)
+        row = {name: cell for name, cell in pairs if name and cell}
+        # Empty rows go, and so does the header where files were joined.
+        if any(names.get(column_key(cell)) != name for name, cell in row.items()):
+            yield line, row
 
 
 def _plain(cell: str) -> str:

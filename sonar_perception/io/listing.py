@@ -1,9 +1,31 @@
-"""The files in a folder, in the order that a person would put them."""
+"""The files in a folder, in the order that a person would put them, and what they are."""
 
+import os
 import re
+from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 
-IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".pgm", ".ppm", ".webp"}
+IMAGE_SUFFIXES = {
+    *(".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".bmp", ".dib", ".tif", ".tiff", ".webp"),
+    *(".pgm", ".ppm", ".pbm", ".pnm"),
+}
+# Labels, notes and file managers' leavings, which nobody takes for frames.
+SIDECAR_SUFFIXES = {
+    *(".txt", ".xml", ".json", ".csv", ".tsv", ".yaml", ".yml", ".md", ".html", ".pdf"),
+    *(".names", ".data", ".labels", ".cache", ".ini"),
+}
+SIDECAR_NAMES = {"license", "licence", "readme", "thumbs.db"}
+# The folder names of a data set's parts, and the part that each stands for.
+PARTS = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("val", "valid", "validation"), "val"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
+PICTURE_FOLDERS = {"images", "jpegimages"}
+INSTANCE_MASKS = "SegmentationObject"
+MASK_FOLDERS = {"masks", "mask", "segmentationclass", INSTANCE_MASKS.casefold()}
+PAGE_NAME = re.compile(r".+\[[0-9]+\]")  # `stack.tif[3]`, a page of a TIFF file.
 
 
 def natural_key(name: object) -> list[str | int]:
@@ -12,18 +34,59 @@ def natural_key(name: object) -> list[str | int]:
     return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
+def printable(path: Path | str) -> str:
+    """A name that JSON and CSV can hold: bytes that are not UTF-8 appear as `\\xe9`."""
+    return os.fsencode(path).decode(errors="backslashreplace")
+
+
 def visible_entries(folder: Path) -> list[Path]:
     """A folder's entries in natural order, without the hidden ones that file managers leave."""
     entries = (entry for entry in folder.iterdir() if not entry.name.startswith((".", "__MACOSX")))
     return sorted(entries, key=lambda entry: (natural_key(entry.name), entry.name))
 
 
-def image_files(folder: Path) -> list[Path]:
-    """The pictures in a folder and below it. Links to folders are not followed."""
+def visible_files(folder: Path) -> list[Path]:
+    """The files in a folder and below it. A link to a folder is listed, and not followed."""
     files = []
     for entry in visible_entries(folder):
-        if entry.is_dir():
-            files += [] if entry.is_symlink() else image_files(entry)
-        elif entry.suffix.lower() in IMAGE_SUFFIXES:
-            files.append(entry)
+        files += visible_files(entry) if entry.is_dir() and not entry.is_symlink() else [entry]
     return files
+
+
+def is_image(file: Path) -> bool:
+    return file.suffix.lower() in IMAGE_SUFFIXES
+
+
+def is_mask(file: Path) -> bool:
+    """By the names that labelling tools give to masks and their folders."""
+    folders = {part.casefold() for part in file.parts[-3:-1]}
+    return file.name.endswith("_mask.png") or bool(folders & MASK_FOLDERS)
+
+
+def image_files(folder: Path) -> list[Path]:
+    """The pictures in a folder and below it, without the masks that label them."""
+    pictures = [file for file in visible_files(folder) if is_image(file)]
+    stems = {file.stem for file in pictures if not is_mask(file)}
+    return [f for f in pictures if not (is_mask(f) and f.stem.removesuffix("_mask") in stems)]
+
+
+def describe_unread(files: Iterable[Path]) -> str:
+    """A line about those of the files that are neither pictures nor labels, or an empty one."""
+    unread = [
+        file
+        for file in files
+        if file.suffix.lower() not in IMAGE_SUFFIXES
+        and file.suffix.lower() not in SIDECAR_SUFFIXES
+        and file.name.lower() not in SIDECAR_NAMES
+    ]
+    if not unread:
+        return ""
+    kinds = Counter(
+        "linked folder" if file.is_dir() else file.suffix.lower() or "without a suffix"
+        for file in unread
+    )
+    listed = ", ".join(f"{count} {kind}" for kind, count in kinds.most_common())
+    return printable(
+        f"skipped what is no PNG, JPEG, BMP, TIFF, PNM or WebP file ({listed}), "
+        f"such as {unread[0].name}"
+    )

@@ -1,8 +1,12 @@
 """Encoded pictures, from files and from messages."""
 
 import io
+import struct
 import warnings
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import cv2
 import numpy as np
@@ -12,25 +16,79 @@ from sonar_perception.errors import SonarError, blamed_on
 from sonar_perception.records import Grey
 from sonar_perception.sonar.frame import check_size
 
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
 FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "PPM", "WEBP")
+# Unlike IMREAD_UNCHANGED, these turn a picture as its EXIF tag says, as labelling tools show it.
+AS_SHOWN = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR
+SUBFILE_TYPE, THUMBNAIL = 254, 1  # A TIFF tag, and its bit for a reduced copy of another page.
+# What Pillow raises on a damaged file. The last four come from a TIFF's later pages.
+PILLOW_ERRORS = (OSError, ValueError, SyntaxError, EOFError, TypeError, KeyError, struct.error)
 
 
-def decode_picture(content: bytes) -> NDArray[Any]:
-    """Grey or BGR pixels at their full depth. The bytes say what the format is."""
+@contextmanager
+def opened_picture(file: Path | io.BytesIO) -> Iterator["Image"]:
+    """Pillow reads the header alone, which OpenCV cannot, so a huge claim takes no memory."""
     from PIL import Image  # Here, so that a node on raw frames does not carry it.
 
     try:
-        # Pillow reads the header alone, which OpenCV cannot, so a huge claim takes no memory.
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            width, height = Image.open(io.BytesIO(content), formats=FORMATS).size
+            picture = Image.open(file, formats=FORMATS)
     except Image.DecompressionBombError as error:
         raise SonarError("the picture is past the limit on a frame's size") from error
     except (OSError, ValueError) as error:
         raise SonarError(f"the bytes are no {', '.join(FORMATS)} picture") from error
-    check_size(height, width)
+    with picture:
+        check_size(picture.height, picture.width)
+        yield picture
+
+
+@contextmanager
+def reading_pixels() -> Iterator[None]:
+    """For the calls to Pillow that go past a picture's header."""
+    with blamed_on("the picture is damaged", *PILLOW_ERRORS), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        yield
+
+
+def decode_picture(content: bytes) -> NDArray[Any]:
+    """Grey or BGR pixels at their full depth. The bytes say what the format is."""
+    with opened_picture(io.BytesIO(content)) as picture:
+        # A camera's JPEG may hold a preview too, and Pillow then calls it MPO.
+        if picture.format != "MPO" and getattr(picture, "is_animated", False):
+            raise SonarError(
+                "it holds several pictures: save them as a video, a .tif file or a file each"
+            )
     with blamed_on("the picture is damaged", cv2.error):
-        pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)
+        pixels = cv2.imdecode(np.frombuffer(content, np.uint8), AS_SHOWN)
+    return _without_alpha(pixels)
+
+
+def tiff_pages(file: Path) -> list[int]:
+    """The numbers of a TIFF's pages, thumbnails aside, or none if it has just the one."""
+    with opened_picture(file) as picture, reading_pixels():
+        if picture.format != "TIFF" or not getattr(picture, "is_animated", False):
+            return []
+        numbers = []
+        for number in range(getattr(picture, "n_frames", 1)):
+            picture.seek(number)
+            check_size(picture.height, picture.width)
+            if not picture.getexif().get(SUBFILE_TYPE, 0) & THUMBNAIL:
+                numbers.append(number)
+        return numbers
+
+
+def decode_page(file: Path, number: int) -> NDArray[Any]:
+    """As `decode_picture`, for one of `tiff_pages`. Only that page is read from the disk."""
+    content = np.memmap(file, np.uint8, "r")
+    with blamed_on("the picture is damaged", cv2.error):
+        _, pages = cv2.imdecodemulti(content, AS_SHOWN, range=(number, number + 1))
+    return _without_alpha(pages[0] if pages else None)
+
+
+def _without_alpha(pixels: NDArray[Any] | None) -> NDArray[Any]:
     if pixels is None:
         raise SonarError("the picture is damaged or cut off")
     return pixels if pixels.ndim == 2 else pixels[..., :3]

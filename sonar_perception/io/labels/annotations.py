@@ -1,37 +1,21 @@
-"""Matching labelled boxes to the frames of a recording."""
+"""The labelled boxes of a recording, and the one place that puts them into a frame's pixels."""
 
-import bisect
-import re
-from collections import defaultdict
-from dataclasses import dataclass, field
-from decimal import Decimal
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import PurePosixPath
 
-from sonar_perception.errors import SonarError
-from sonar_perception.io.listing import IMAGE_SUFFIXES
+import numpy as np
+
+from sonar_perception.errors import SonarError, blamed_on
+from sonar_perception.io.labels.classes import IGNORED, one_spelling
+from sonar_perception.io.labels.matching import FrameIndex, Key
 from sonar_perception.log import log
 from sonar_perception.records import Box, LabelledBox, checked_label
 from sonar_perception.sonar.frame import Frame
-from sonar_perception.stamps import SECOND
 
-STAMP_TOLERANCE = SECOND // 1000  # Spreadsheets keep 15 digits of a stamp's 19.
+__all__ = ["IGNORED", "Annotations", "Size"]
 
-Name = tuple[str, ...]
-Key = Name | int  # A file's path without its suffix, or a stamp.
-
-
-def name_key(name: str) -> Name:
-    path = PurePosixPath(name.strip().replace("\\", "/").casefold())
-    return (path.with_suffix("") if path.suffix in IMAGE_SUFFIXES else path).parts or ("",)
-
-
-def stamp_key(text: str) -> int:
-    """Seconds, or whole nanoseconds where the number is too large to be seconds."""
-    if not re.fullmatch(r"[0-9]{1,19}([.,][0-9]{0,20})?([eE][-+]?[0-9]{1,2})?", text):
-        raise SonarError(f"stamp must be a number of seconds, not {text!r}")
-    value = Decimal(text.replace(",", "."))
-    return int(value if value >= 10**15 else value * SECOND)
+Size = tuple[float, float]  # Height and width, in the order of an array's shape.
 
 
 @dataclass
@@ -39,34 +23,70 @@ class Annotations:
     """Boxes by frame. A frame with an empty list is known to hold nothing."""
 
     origin: str
-    boxes: dict[Key, list[LabelledBox]]
-    relative: bool = False  # The boxes are shares of the frame's size.
-    _matched: dict[Key, str] = field(default_factory=dict)
+    boxes: dict[Key, list[LabelledBox]] = field(default_factory=dict)
+    sizes: dict[Key, Size] = field(default_factory=dict)  # Of the pictures, where the file says.
+    relative: bool = False  # The boxes are shares of the picture's size.
+    on_fan: bool = False  # For polar data: drawn on our fan, not on the source's own picture.
+    _matched: dict[Key, str] = field(default_factory=dict, init=False)
 
-    def __post_init__(self) -> None:
-        for listed in self.boxes.values():
-            listed[:] = [LabelledBox(box, label and checked_label(label)) for box, label in listed]
+    def relabelled(self, rename: Callable[[str], str]) -> "Annotations":
+        boxes = {
+            key: [LabelledBox(box, rename(label)) for box, label in listed]
+            for key, listed in self.boxes.items()
+        }
+        return replace(self, boxes=boxes)
+
+    def with_checked_labels(self) -> "Annotations":
+        """Each class in one spelling. A box may have no label."""
+        checked = {label: label and checked_label(label) for label in set(self.labels)}
+        spellings = one_spelling(checked[label] for label in self.labels)
+        return self.relabelled(lambda label: spellings[checked[label]])
+
+    def ignoring(self, labels: Iterable[str]) -> "Annotations":
+        """The boxes of these classes, in any letter case, become ignored regions."""
+        ignored = {label.strip().casefold() for label in labels}
+        for absent in sorted(ignored - {label.casefold() for label in self.labels}):
+            log.warning(f"{self.origin} has no class {absent!r} to ignore")
+        return self.relabelled(lambda label: IGNORED if label.casefold() in ignored else label)
+
+    @property
+    def labels(self) -> list[str]:
+        return [label for listed in self.boxes.values() for _, label in listed]
+
+    def lists(self, stamp: int, name: str, number: int) -> bool:
+        """Whether a frame is labelled, without decoding it."""
+        return self._key(stamp, name, number) is not None
 
     def of(self, frame: Frame, number: int) -> list[LabelledBox] | None:
-        """The boxes of the frame at this place in its source, or None if it is not labelled."""
-        return self.at(frame.stamp, frame.name, number, frame.image.shape)
+        """The boxes in the pixels of `frame.image`, or None if the frame is not labelled.
+
+        `number` is the frame's place in its source, from 0.
+        """
+        key = self._key(frame.stamp, frame.name, number)
+        return None if key is None else self._in_pixels(key, frame)
+
+    def for_topic(
+        self, stamp: int, name: str, number: int, decode: Callable[[], Frame]
+    ) -> list[LabelledBox] | None:
+        """As `of`, for a frame that is passed on undecoded. Boxes on topics are in fan pixels."""
+        if (key := self._key(stamp, name, number)) is None:
+            return None
+        if self.on_fan and not self.relative and key not in self.sizes:
+            return self.boxes[key]
+        frame = decode()
+        # On a topic, a box that was drawn on a polar picture would pass for one on the fan.
+        with blamed_on(f"cannot place the boxes of {name or f'frame {number}'}"):
+            frame.require_fan()
+        return self._in_pixels(key, frame)
 
     def at(
         self, stamp: int, name: str, number: int, shape: tuple[int, ...]
     ) -> list[LabelledBox] | None:
-        """As `of`, for a frame that has not been decoded."""
-        key = self._by_stamp(stamp) if self._stamps else self._by_name(name, number)
-        if key is None:
-            return None
-        if self._matched.setdefault(key, name) != name:
-            raise SonarError(f"{self.origin}: one entry fits both {self._matched[key]} and {name}")
-        if not self.relative:
-            return self.boxes[key]
-        height, width = shape
-        return [
-            LabelledBox(Box(x * width, y * height, w * width, h * height), label)
-            for (x, y, w, h), label in self.boxes[key]
-        ]
+        """Until io/replay.py has moved to `for_topic`."""
+        key = self._key(stamp, name, number)
+        if key is None or not self.relative:
+            return None if key is None else self.boxes[key]
+        return self._in_pixels(key, Frame(np.zeros(shape, np.uint8)))
 
     def check_all_matched(self) -> None:
         """Call after the last frame, so that no label is dropped unnoticed."""
@@ -81,30 +101,47 @@ class Annotations:
             )
 
     @cached_property
-    def _stamps(self) -> list[int]:
-        return sorted(key for key in self.boxes if isinstance(key, int))
+    def _index(self) -> FrameIndex:
+        return FrameIndex(self.boxes)
 
-    def _by_stamp(self, stamp: int) -> int | None:
-        after = bisect.bisect(self._stamps, stamp)
-        nearest = min(self._stamps[max(0, after - 1) : after + 1], key=lambda s: abs(s - stamp))
-        return nearest if abs(nearest - stamp) <= STAMP_TOLERANCE else None
+    def _key(self, stamp: int, name: str, number: int) -> Key | None:
+        with blamed_on(self.origin):
+            key = self._index.find(stamp, name, number)
+            if key is not None and self._matched.setdefault(key, name) != name:
+                raise SonarError(f"one entry fits both {self._matched[key]} and {name}")
+        return key
 
-    @cached_property
-    def _names(self) -> dict[str | int, list[Name]]:
-        """Entries by their file's own name, and by the frame number if the name is one."""
-        names: dict[str | int, list[Name]] = defaultdict(list)
-        for key in self.boxes:
-            if not isinstance(key, int):
-                names[key[-1]].append(key)
-                if number := re.fullmatch(r"(?:frame[-_ ]?)?([0-9]{1,12})(?:\.0)?", key[-1]):
-                    names[int(number[1])].append(key)
-        return names
+    def _in_pixels(self, key: Key, frame: Frame) -> list[LabelledBox]:
+        listed, declared = self.boxes[key], self.sizes.get(key)
+        if not listed:
+            return []
+        on_fan = self._is_on_fan(declared, frame)
+        height, width = frame.image.shape if on_fan else frame.source_shape
+        drawn_height, drawn_width = (1, 1) if self.relative else declared or (height, width)
+        scale = (width / drawn_width, height / drawn_height)
+        rows = np.array([box for box, _ in listed], np.float64) * np.tile(scale, 2)
+        rows = rows if on_fan else frame.from_source(rows)
+        return [
+            LabelledBox(Box(*row), label)
+            for row, (_, label) in zip(rows.tolist(), listed, strict=True)
+        ]
 
-    def _by_name(self, file: str, number: int) -> Name | None:
-        name = name_key(file)
-        found = self._names.get(name[-1] if file else number, [])
-        if len(found) > 1:
-            found = [key for key in found if key[-len(name) :] == name]
-            if len(found) > 1 or not file:
-                raise SonarError(f"{self.origin}: several entries fit {file or number}")
-        return found[0] if found else None
+    def _is_on_fan(self, declared: Size | None, frame: Frame) -> bool:
+        """A declared size tells which picture was labelled, and may be a scaled copy's."""
+        if not declared:
+            return self.on_fan
+        shapes = {True: frame.image.shape, False: frame.source_shape}
+        for on_fan in (self.on_fan, not self.on_fan):
+            if _same_proportions(declared, shapes[on_fan]):
+                return on_fan
+        height, width = frame.source_shape
+        raise SonarError(
+            f"{self.origin}: the boxes of {frame.name or 'a frame'} were drawn on a picture of "
+            f"{declared[1]:g}x{declared[0]:g}, and the frame is {width}x{height}. That picture "
+            "may have been stretched, padded, cut or turned: export the labels without resizing"
+        )
+
+
+def _same_proportions(first: Size, second: tuple[int, ...]) -> bool:
+    """To within the rounding of each side to whole pixels."""
+    return abs(first[0] * second[1] - first[1] * second[0]) <= max(*first, *second)

@@ -1,155 +1,150 @@
-"""COCO, Pascal VOC, YOLO and CSV."""
+"""Reading any label file, or the folder of a labelling tool's export."""
 
-import json
-from collections.abc import Mapping
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
-from xml.etree import ElementTree
-
-import yaml
 
 from sonar_perception.errors import SonarError, blamed_on
-from sonar_perception.io.csv_files import number, read_table, read_text
-from sonar_perception.io.labels.annotations import Annotations, Key, name_key, stamp_key
-from sonar_perception.records import Box, LabelledBox
+from sonar_perception.io.csv_files import check_text_size, read_text
+from sonar_perception.io.labels.annotations import Annotations
+from sonar_perception.io.labels.class_lists import (
+    MASK_NAME_FILES,
+    NAME_FILES,
+    ClassList,
+    find_class_list,
+    read_class_list,
+)
+from sonar_perception.io.labels.coco import read_coco
+from sonar_perception.io.labels.label_studio import read_label_studio
+from sonar_perception.io.labels.masks import mask_files, read_masks
+from sonar_perception.io.labels.matching import Key, name_key
+from sonar_perception.io.labels.shapes import MAX_SHARE
+from sonar_perception.io.labels.tables import read_csv
+from sonar_perception.io.labels.xml_files import read_xml
+from sonar_perception.io.labels.yolo import is_yolo_file, read_yolo
+from sonar_perception.io.listing import PARTS, visible_files
+from sonar_perception.log import log
 
-BOX_COLUMNS = {
-    "x": ("xmin", "left", "x1"),
-    "y": ("ymin", "top", "y1"),
-    "width": ("w",),
-    "height": ("h",),
-    "xmax": ("right", "x2"),
-    "ymax": ("bottom", "y2"),
-}
-LABEL_COLUMN = {"label": ("class", "classname", "category")}
-FRAME_COLUMNS = {
-    "file": ("filename", "image", "imagename", "path"),
-    "stamp": ("timestamp", "time"),
-    "frame": ("framenumber",),
-}
-YOLO_NAME_FILES = ("classes.txt", "obj.names", "data.yaml", "dataset.yaml")
-
-Boxes = dict[Key, list[LabelledBox]]
-
-
-def box_from(cells: Mapping[str, object]) -> Box:
-    """A box from its corner and either its size or its far corner, under BOX_COLUMNS' names."""
-
-    def cell(name: str) -> float:
-        return number(cells.get(name, ""), name)
-
-    x, y = cell("x"), cell("y")
-    # Where both are given, as in TensorFlow's CSV, width and height are the image's.
-    if "xmax" in cells:
-        box = Box(x, y, cell("xmax") - x, cell("ymax") - y)
-    else:
-        box = Box(x, y, cell("width"), cell("height"))
-    if box.width <= 0 or box.height <= 0:
-        raise SonarError(f"the box {tuple(box)} needs a positive width and height")
-    return box
-
-
-def read_csv(path: Path) -> Boxes:
-    boxes: Boxes = {}
-    for line, row in read_table(path, FRAME_COLUMNS | BOX_COLUMNS | LABEL_COLUMN, required="x"):
-        with blamed_on(f"line {line}"):
-            if "file" in row or ("frame" in row and "stamp" not in row):
-                key: Key = name_key(row.get("file") or row["frame"])
-            elif "stamp" in row:
-                key = stamp_key(row["stamp"])
-            else:
-                raise SonarError("it gives no file, stamp or frame")
-            listed = boxes.setdefault(key, [])
-            if row.keys() - FRAME_COLUMNS.keys():  # Otherwise the row marks an empty frame.
-                listed.append(LabelledBox(box_from(row), row.get("label", "")))
-    if len({type(key) for key in boxes}) > 1:
-        raise SonarError("some rows give a file and others only a stamp")
-    return boxes
-
-
-def read_coco(path: Path) -> Boxes:
-    coco = json.loads(read_text(path))
-    try:
-        labels = {str(entry["id"]): str(entry["name"]).strip() for entry in coco["categories"]}
-        keys = {str(image["id"]): name_key(image["file_name"]) for image in coco["images"]}
-        boxes: Boxes = {key: [] for key in keys.values()}
-        for entry in coco["annotations"]:
-            box = box_from(dict(zip(Box._fields, entry["bbox"], strict=True)))
-            label = labels[str(entry["category_id"])]
-            boxes[keys[str(entry["image_id"])]].append(LabelledBox(box, label))
-    except KeyError as error:
-        raise SonarError(f"as a COCO file, it lacks the key or id {error}") from error
-    return boxes
-
-
-def read_voc(path: Path) -> list[LabelledBox]:
-    """Plain VOC gives corners. The Marine Debris files give x, y, w, h."""
-    content = path.read_bytes()
-    if b"<!ENTITY" in content:
-        raise SonarError("it defines XML entities, which a label file may not")
-    root = ElementTree.fromstring(content.lstrip())
-    if root.tag.lower() != "annotation":
-        raise SonarError(f"it holds <{root.tag}>, not a Pascal VOC <annotation>")
-    for element in root.iter():
-        element.tag = element.tag.lower()
-    names = {other: name for name, others in BOX_COLUMNS.items() for other in (name, *others)}
-    return [
-        LabelledBox(
-            box_from({names.get(side.tag, ""): side.text for side in item.findall("bndbox/*")}),
-            item.findtext("name", "").strip(),
-        )
-        for item in root.iter("object")
-    ]
-
-
-def read_yolo(path: Path, labels: Mapping[int, str]) -> list[LabelledBox]:
-    boxes = []
-    for line, text in enumerate(read_text(path).splitlines(), 1):
-        if not (cells := text.split("#")[0].split()):
-            continue
-        with blamed_on(f"line {line}"):
-            if len(cells) not in (5, 6):
-                raise SonarError("expected a class number, the centre's x and y, width and height")
-            index, x, y, width, height = (number(cell, "each value") for cell in cells[:5])
-            if not all(0 <= value <= 1.001 for value in (x, y, width, height)):
-                raise SonarError("YOLO boxes are shares of the frame, from 0 to 1")
-            if index not in labels:
-                raise SonarError(f"class {cells[0]} is not among the {len(labels)} named ones")
-            box = Box(x - width / 2, y - height / 2, width, height)
-            boxes.append(LabelledBox(box, labels[int(index)]))
-    return boxes
-
-
-def _yolo_labels(folder: Path) -> dict[int, str]:
-    for place in (folder, *folder.absolute().parents[:2]):
-        for file in (place / name for name in YOLO_NAME_FILES if (place / name).is_file()):
-            text = read_text(file)
-            names = yaml.load(text, yaml.BaseLoader)["names"] if file.suffix == ".yaml" else None
-            names = names or text.strip().splitlines()
-            pairs = names.items() if isinstance(names, dict) else enumerate(names)
-            return {int(index): name.strip() for index, name in pairs}
-    raise SonarError(f"YOLO labels need their class names in {' or '.join(YOLO_NAME_FILES)}")
+Reader = Callable[[Path], Annotations]
 
 
 def read_annotations(path: Path) -> Annotations:
-    """Read a COCO or CSV file, or a folder of VOC or YOLO files."""
-    with blamed_on(str(path), Exception):
+    """Read COCO, Pascal VOC, YOLO, CVAT, Label Studio, CSV or masks, from a file or a folder."""
+    with blamed_on(str(path)):
         if not path.exists():
             raise SonarError("it does not exist")
-        if path.is_file() and path.suffix.lower() != ".xml":
-            reader = read_coco if path.suffix.lower() == ".json" else read_csv
-            return Annotations(str(path), reader(path))
-        folder, files = (
-            (path, sorted(path.rglob("[!.]*"))) if path.is_dir() else (path.parent, [path])
+        annotations = _read_folder(path) if path.is_dir() else _read_file(path)
+        return _with_shares_recognised(replace(annotations, origin=str(path)).with_checked_labels())
+
+
+def _read_file(path: Path) -> Annotations:
+    suffix = path.suffix.lower()
+    if suffix in (".zip", ".gz", ".tgz", ".tar"):
+        raise SonarError("it is an archive: unpack it, and name the folder")
+    if suffix in (".yaml", ".names", ".data"):  # The file by which YOLO's tools know a set.
+        return _read_folder(path.parent)
+    if suffix == ".png":
+        return read_masks(path.parent, [path])
+    if is_yolo_file(path) and not any(map(str.isalpha, read_text(path)[:20])):
+        return _yolo_reader(path.parent)(path)
+    return {".xml": read_xml, ".json": _read_json}.get(suffix, read_csv)(path)
+
+
+def _read_json(path: Path) -> Annotations:
+    text = read_text(path)
+    return (read_label_studio if text.lstrip().startswith("[") else read_coco)(path, text)
+
+
+def _read_folder(root: Path) -> Annotations:
+    """Where a folder holds labels in several formats, the first of these is taken."""
+    files = visible_files(root)
+    texts = [file for file in files if is_yolo_file(file)]
+    named = bool(texts and find_class_list(texts[0].parent, root, NAME_FILES))
+    kinds: dict[str, tuple[list[Path], Reader]] = {
+        "XML": ([file for file in files if file.suffix.lower() == ".xml"], read_xml),
+        "YOLO": (texts if named else [], _yolo_reader(root)),
+        "JSON": ([file for file in files if _is_label_json(file)], _read_json),
+        "CSV": ([file for file in files if _is_label_table(file)], read_csv),
+    }
+    if present := [kind for kind, (found, _) in kinds.items() if found]:
+        if len(present) > 1:
+            others = " and ".join(present[1:])
+            log.warning(f"{root}: reading its {present[0]} files, and not its {others} files")
+        return _merged(root, *kinds[present[0]])
+    if texts:
+        return _merged(root, texts, _yolo_reader(root))
+    if masks := mask_files(files):
+        return read_masks(root, masks)
+    raise SonarError("it holds no COCO, VOC, YOLO, CVAT, Label Studio, CSV or PNG mask files")
+
+
+def _is_label_json(file: Path) -> bool:
+    """Exports hold other JSON files too, such as Label Studio's `notes.json`."""
+    if file.suffix.lower() != ".json":
+        return False
+    check_text_size(file)
+    content = file.read_bytes()
+    return b'"annotations"' in content or b'"annotation_id"' in content
+
+
+def _is_label_table(file: Path) -> bool:
+    return file.suffix.lower() in (".csv", ".tsv") and file.name not in MASK_NAME_FILES
+
+
+def _yolo_reader(root: Path) -> Reader:
+    @cache
+    def classes_for(folder: Path) -> ClassList:
+        if not (listed := find_class_list(folder, root, NAME_FILES)):
+            raise SonarError("YOLO labels need their class names in classes.txt or data.yaml")
+        return read_class_list(listed)
+
+    return lambda file: read_yolo(file, classes_for(file.parent))
+
+
+def _merged(root: Path, files: Sequence[Path], read: Reader) -> Annotations:
+    """Each entry's name starts with its file's folder, which keeps `train` and `val` apart."""
+    whole = Annotations(str(root))
+    for file in files:
+        name = file.relative_to(root)
+        with blamed_on(str(name)):
+            part = read(file)
+            if whole.boxes and part.boxes and _kind(part) != _kind(whole):
+                raise SonarError("it names frames or places boxes unlike the files before it")
+            for key, listed in part.boxes.items():
+                if (placed := _placed(key, name)) in whole.boxes:
+                    raise SonarError("another file labels the same frame: name one of them")
+                whole.boxes[placed] = listed
+                whole.relative, whole.on_fan = part.relative, part.on_fan
+                if key in part.sizes:
+                    whole.sizes[placed] = part.sizes[key]
+    return whole
+
+
+def _kind(annotations: Annotations) -> tuple[type, bool]:
+    return type(next(iter(annotations.boxes))), annotations.on_fan
+
+
+def _placed(key: Key, file: Path) -> Key:
+    if isinstance(key, int):
+        return key
+    # COCO tells a part in the file's name: `instances_train.json`.
+    part = file.stem.casefold().rpartition("_")[2].rstrip("0123456789")
+    is_part = part in PARTS and file.suffix.lower() in (".json", ".csv")
+    return (*name_key(file.as_posix())[:-1], *[part] * is_part, *key)
+
+
+def _with_shares_recognised(annotations: Annotations) -> Annotations:
+    """No file of pixel boxes keeps them all within the first pixel."""
+    boxes = [box for listed in annotations.boxes.values() for box, _ in listed]
+    if annotations.relative or not boxes or max(map(max, boxes)) > MAX_SHARE:
+        return annotations
+    if any(max(x + width, y + height) > MAX_SHARE for x, y, width, height in boxes):
+        raise SonarError(
+            "its boxes run from 0 to 1, but some overhang the picture, so x and y may be their "
+            "centres. In a CSV file, name such columns x_center and y_center"
         )
-        voc = [file for file in files if file.suffix.lower() == ".xml"]
-        yolo = [f for f in files if f.suffix.lower() == ".txt" and f.name not in YOLO_NAME_FILES]
-        if not voc and not yolo:
-            raise SonarError("it holds no Pascal VOC (.xml) or YOLO (.txt) files")
-        labels = {} if voc else _yolo_labels(path)
-        boxes: Boxes = {}
-        for file in voc or yolo:
-            name = file.relative_to(folder)
-            with blamed_on(str(name), Exception):
-                key = name_key(str(name.with_suffix("")))
-                boxes[key] = read_voc(file) if voc else read_yolo(file, labels)
-        return Annotations(str(path), boxes, relative=not voc)
+    log.warning(
+        f"{annotations.origin}: its boxes run from 0 to 1, and count as shares of the frame"
+    )
+    return replace(annotations, relative=True)
