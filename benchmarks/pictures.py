@@ -1,0 +1,80 @@
+"""What is left of the results on plain frames, once a viewer has drawn them in its own way."""
+
+import numpy as np
+
+from benchmarks.shared import frames_of
+from benchmarks.viewers import VIEWERS, Shown
+from sonar_perception import Box, Frame, Pipeline, SonarError
+from sonar_perception.datasets.dataset import LabelledFrame
+from sonar_perception.evaluation.detection import ScoredFrame, f1_score
+from sonar_perception.evaluation.timing import time_sides
+from sonar_perception.records import LabelledBox
+from sonar_perception.reports.tables import Table
+from sonar_perception.settings import SensorSettings
+from sonar_perception.sonar.decoder import Decoder
+from sonar_perception.sonar.frame import RawFrame
+from sonar_perception.sonar.positions import locate
+
+RANGE = 3.0
+EVERY = 6
+
+
+def _decoder() -> Decoder:
+    return Decoder(SensorSettings(range_max=RANGE), need_fan=True)
+
+
+def _position_error(boxes: list[Box], moved: list[Box], plain: Frame, shown: Frame) -> float:
+    """The most by which a labelled object moves, as a share of the range."""
+    gaps = [
+        np.subtract(locate(a, plain.geometry)[:3], locate(b, shown.geometry)[:3])
+        for a, b in zip(boxes, moved, strict=True)
+    ]
+    return max(map(np.linalg.norm, gaps), default=0) / RANGE
+
+
+def viewer_table(frames: list[LabelledFrame], pipeline: Pipeline, names: list[str]) -> Table:
+    """Each viewer's pictures are one stream, with no setting but the range."""
+    decoder = _decoder()
+    plains, rows = [decoder.decode(RawFrame(frame.image)) for frame in frames], []
+    for name in names:
+        decoder, scored, errors, refused = _decoder(), [], [0.0], 0
+        for labelled, plain in zip(frames, plains, strict=True):
+            shown: Shown = VIEWERS[name](labelled.image, plain.fan)
+            boxes = [box for box, _ in labelled.boxes]
+            moved = [Box(*row) for row in shown.boxes(boxes)]
+            truth = list(map(LabelledBox, moved, (label for _, label in labelled.boxes)))
+            try:
+                frame = decoder.decode(RawFrame(shown.picture, timed=False))
+            except SonarError:
+                refused += 1
+                scored.append(ScoredFrame(truth, []))
+            else:
+                scored.append(ScoredFrame(truth, pipeline.process(frame)))
+                errors.append(_position_error(boxes, moved, plain, frame))
+        found, named = (f1_score(scored, named=named) for named in (False, True))
+        rows.append([name, found, named, round(100 * max(errors), 2), refused])
+    _, plain_found, plain_named, *_ = rows[0]
+    rows = [
+        [name, round(found, 3), round(100 * found / plain_found), round(named, 3),
+         round(100 * named / max(plain_named, 1e-9)), *rest]
+        for name, found, named, *rest in rows
+    ]
+    headings = ["picture", "F1 found", "% of plain", "F1 named", "% of plain"]
+    title = f"{len(frames)} Watertank frames as viewers draw them"
+    return Table("", title, [*headings, "worst position, % of range", "refused"], rows)
+
+
+def speed_table(frames: list[LabelledFrame]) -> Table:
+    rows, fan = [], _decoder().decode(RawFrame(frames[0].image)).fan
+    for name in ("plain", "rings and spokes", "jet as JPEG", "screenshot"):
+        raw, decoder = RawFrame(VIEWERS[name](frames[0].image, fan).picture), _decoder()
+        decoder.settle([raw] * 4)
+        sides = {"first": lambda raw: _decoder().decode(raw), "later": decoder.decode}
+        first, settled = time_sides(sides, [raw], 1).values()
+        rows.append([name, round(first.median, 1), *(round(ms, 3) for ms in settled)])
+    return Table("", "Decoding a drawn fan", ["picture", "first frame ms", "later ms", "p99"], rows)
+
+
+def tables() -> list[Table]:
+    frames = frames_of("test")[::EVERY]
+    return [viewer_table(frames, Pipeline(track=False), list(VIEWERS)), speed_table(frames)]
