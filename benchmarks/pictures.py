@@ -55,8 +55,14 @@ def viewer_table(frames: list[LabelledFrame], pipeline: Pipeline, names: list[st
         rows.append([name, found, named, round(100 * max(errors), 2), refused])
     _, plain_found, plain_named, *_ = rows[0]
     rows = [
-        [name, round(found, 3), round(100 * found / plain_found), round(named, 3),
-         round(100 * named / max(plain_named, 1e-9)), *rest]
+        [
+            name,
+            round(found, 3),
+            round(100 * found / plain_found),
+            round(named, 3),
+            round(100 * named / max(plain_named, 1e-9)),
+            *rest,
+        ]
         for name, found, named, *rest in rows
     ]
     headings = ["picture", "F1 found", "% of plain", "F1 named", "% of plain"]

@@ -18,7 +18,7 @@ def inspect(
     ] = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Show a recording's topics, rate, gaps and layout, and save a contact sheet."""
+    """Show a recording's topics, rate and gaps, and draw its fan on a contact sheet."""
     from sonar_perception.commands import inspect as command
 
     print(command.inspect(source, sensor, output, overwrite=overwrite))

@@ -185,8 +185,11 @@ def _text(image: Grey) -> Mask:
     for contour in cv2.findContours(joined, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
         x, y, width, height = cv2.boundingRect(contour)
         word = np.s_[y : y + height, x : x + width]
-        if TEXT_HEIGHTS[0] <= height <= min(width, TEXT_HEIGHTS[1]):
-            text[word] |= strokes[word] & _is_word(contrast[word], strokes[word])
+        is_tall = TEXT_HEIGHTS[0] <= height <= min(width, TEXT_HEIGHTS[1])
+        if is_tall and _is_word(contrast[word], strokes[word]):
+            # With its points and units, which may stand apart.
+            line = np.s_[max(0, y - 1) : y + height + 2, max(0, x - height) : x + width + height]
+            text[line] |= strokes[line]
     return text
 
 

@@ -4,11 +4,17 @@ import math
 from collections.abc import Iterator
 
 from sonar_perception.settings import SensorSettings
-from sonar_perception.sonar.fan import Fan
-from sonar_perception.sonar.layout import Layout
+from sonar_perception.sonar.fan import QUARTER_TURN, Fan
+from sonar_perception.sonar.layout import Layout, Origin
 
 APEX_PLACES = ("down", "to the right", "up", "to the left")  # By quarter turns.
 PORT_PLACES = ("left", "bottom", "right", "top")
+ORIGINS = {
+    "fitted": "fitted to its outline",
+    "given": "as fan_axis gives it",
+    "estimated": "estimated from its echoes, since no outline shows",
+    "unscaled": "guessed from its echoes (positions need fan_axis and fov)",
+}
 DISAGREEMENT = 0.1  # Between a setting and the picture: of the opening angle, or of the range.
 
 
@@ -22,10 +28,27 @@ def no_fan(shape: tuple[int, ...]) -> str:
 
 def port_side(fan: Fan) -> str:
     place = PORT_PLACES[(fan.quarter_turns + 2 * fan.mirrored) % 4]
+    heading = f"has its apex {APEX_PLACES[fan.quarter_turns]}"
+    if fan.fov >= math.tau and not fan.direction:
+        heading = "is a full circle, with straight ahead at the top"
     return (
-        f"the fan has its apex {APEX_PLACES[fan.quarter_turns]}, and port is taken to be at the "
+        f"the fan {heading}, and port is taken to be at the "
         f"picture's {place}: {'drop' if fan.mirrored else 'set'} mirror to swap the sides"
     )
+
+
+def described(fan: Fan, origin: Origin) -> str:
+    """A drawn fan, as `inspect` reports it."""
+    tilt = math.degrees(math.remainder(fan.direction, QUARTER_TURN))
+    parts = [
+        ORIGINS[origin],
+        f"apex at {fan.apex_x:.0f},{fan.apex_y:.0f}",
+        f"radius {fan.near:.0f} to {fan.far:.0f} px",
+        f"{math.degrees(fan.fov):.0f} degrees wide",
+        *[f"turned {tilt:.0f} degrees anticlockwise"] * (abs(tilt) >= 1),
+        *[f"pixels {fan.stretch:.2f} times as wide as long"] * (fan.stretch != 1),
+    ]
+    return ", ".join(parts)
 
 
 def fan_axis_of(fan: Fan) -> str:
