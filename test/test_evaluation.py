@@ -1,18 +1,26 @@
 import json
 
+import cv2
 import numpy as np
 import pytest
 from sklearn.svm import SVC
 
 import sonar_perception as sp
 from sonar_perception.datasets.dataset import Dataset, Example, Split
-from sonar_perception.evaluation import few_shot
-from sonar_perception.evaluation.detection import Found, ScoredFrame, average_precision
+from sonar_perception.evaluation import few_shot, mistakes, verdict
+from sonar_perception.evaluation.detection import (
+    Found,
+    ScoredFrame,
+    above,
+    average_precision,
+    match_boxes,
+    without_ignored,
+)
 from sonar_perception.evaluation.scorecard import Outcome, Scorecard
 from sonar_perception.records import Box, LabelledBox
 from sonar_perception.reproduce import paper
 
-from helpers import csv_rows, write_classes
+from helpers import FIXTURES, csv_rows, write_classes, write_images
 
 
 def summary(folder):
@@ -63,14 +71,143 @@ def test_average_precision_agrees_with_pycocotools():
     assert [average_precision(frames, label) for label in "01"] == pytest.approx(expected)
 
 
-def test_false_alarms_and_their_threshold():
-    def outcome(number):
-        frame = sp.Frame(np.zeros((9, 9), "u1"), stamp=number * 6 * 10**9)
-        return Outcome(frame, [], [Found(Box(0, 0, 4, 4), "a", 1, (number + 0.5) / 10)], 0)
+def blank(seconds=0, *, timed=True):
+    return sp.Frame(np.zeros((9, 9), "u1"), stamp=seconds * 10**9, timed=timed)
 
-    card = Scorecard(map(outcome, range(10)))
-    assert (card.minutes, len(card.false_alarms)) == (1, 10)
-    assert [card.threshold_for(rate, 0.05) for rate in (0, 2, 10)] == [0.96, 0.76, 0.05]
+
+def alarms(*, timed):
+    """Ten frames, six seconds apart, each with a surer false alarm than the last."""
+    found = ([Found(Box(0, 0, 4, 4), "a", 1, (n + 0.5) / 10)] for n in range(10))
+    return Scorecard(Outcome(blank(6 * n, timed=timed), [], f, 0, f) for n, f in enumerate(found))
+
+
+def figures_of(card, rate=None):
+    return dict(verdict.summary_table(card, "", rate, detecting=True, live=False).rows)
+
+
+def test_false_alarms_and_their_threshold():
+    card = alarms(timed=True)
+    assert (card.minutes, figures_of(card)["false alarms per minute"]) == (1, 10)
+    thresholds = [
+        figures_of(card, n)[f"threshold for {n} false alarms per minute"] for n in (0, 2, 10)
+    ]
+    assert thresholds == [0.96, 0.76, 0.05]
+
+
+def test_stills_get_no_rate_per_minute():
+    figures = figures_of(alarms(timed=False))
+    assert figures["false alarms per frame"] == 1
+    assert not [name for name in figures if "minute" in name]
+
+
+def square(number):
+    return Box(100 * number, 0, 10, 10)
+
+
+def test_a_report_leads_with_found_missed_and_false():
+    truth = [LabelledBox(square(n), "a") for n in range(10)]
+    answers = ["a", "a", "a", "b", "b", "unknown"]
+    found = [Found(square(n), label, 0.9) for n, label in enumerate(answers)]
+    found += [Found(square(n), "a", 0.6, 0.6) for n in range(20, 25)]
+    card = Scorecard(
+        [Outcome(blank(), truth, found, 0.002, found), Outcome(blank(), None, None, 9)]
+    )
+    figures = figures_of(card)
+    assert list(figures.items())[:8] == [
+        ("found", 6),
+        ("missed", 4),
+        ("false", 5),
+        ("rightly named", 3),
+        ("wrongly named", 2),
+        ("not named", 1),
+        ("objects", 10),
+        ("labelled frames", 1),
+    ]
+    assert (figures["F1, found"], figures["F1, rightly named"]) == (
+        round(12 / 21, 3),
+        round(6 / 21, 3),
+    )
+    assert (figures["accuracy %"], figures["latency ms"], card.lost) == (50, 2, 1)
+    sections = verdict.sections(None, card)
+    thresholds, classes = sections[0].parts[1], sections[1].parts[0]
+    assert [row[:4] for row in thresholds.rows[5:7]] == [[0.6, 6, 4, 5], [0.7, 6, 4, 0]]
+    assert classes.rows == [["a", 10, 6, 4, 30, round(31 / 101, 3)]]
+    assert [mistake.caption.split(",")[0] for mistake in card.worst_mistakes] == [
+        "a taken for b (0.90)",
+        "a taken for unknown (0.90)",
+        "(no object) taken for a (0.60)",
+        "a missed",
+    ]
+
+
+def test_a_name_under_the_threshold_is_withheld_in_the_sweep():
+    found = [
+        Found(square(0), "a", 0.5, 0.8),
+        Found(square(1), "a", 0.4, 0.8),
+        Found(square(2), "a", 0.4, 0.4),
+    ]
+    [(_, kept)] = above([ScoredFrame([], found)], 0.5)
+    assert kept == [found[0], Found(square(1), "unknown", 0.8, 0.8)]
+
+
+def test_ignored_regions_count_neither_way():
+    truth = [LabelledBox(Box(0, 0, 100, 100), "ignore"), LabelledBox(Box(10, 10, 10, 10), "a")]
+    boxes = {
+        "object": (10, 10, 10, 10),
+        "inside": (50, 50, 9, 9),
+        "half in": (95, 0, 10, 10),
+        "mostly out": (96, 0, 10, 10),
+    }
+    scored = without_ignored(truth, [Found(Box(*box), name, 1) for name, box in boxes.items()])
+    assert scored.truth == truth[1:]
+    assert [found.label for found in scored.found] == ["object", "mostly out"]
+
+
+def test_the_surer_box_takes_the_match_and_half_an_iou_is_enough():
+    found = [
+        Found(Box(0, 0, 10, 10), "a", 0.2),
+        Found(Box(0, 0, 10, 5), "b", 0.9),
+        Found(Box(100, 0, 10, 4.9), "a", 1),
+    ]
+    frame = ScoredFrame([LabelledBox(square(n), "a") for n in range(2)], found)
+    assert match_boxes(frame, named=False) == [None, 0, None]
+    assert match_boxes(frame, named=True) == [0, None, None]
+
+
+def test_a_mistake_shows_truth_and_answer_on_a_brightened_frame():
+    frame = sp.Frame(np.full((200, 200), 20, "u1"))
+    truth, found = [LabelledBox(Box(80, 80, 40, 40), "a")], [Found(Box(85, 85, 40, 40), "b", 1)]
+    [mistake] = Scorecard([Outcome(frame, truth, found, 0)]).worst_mistakes
+    picture = cv2.imdecode(np.frombuffer(mistakes.mistake_picture(mistake).png, "u1"), 1)
+    assert tuple(picture[130, 130]) == (230, 230, 230)
+    assert tuple(picture[130, 62]) == mistakes.TRUTH_COLOUR
+    assert tuple(picture[130, 76]) == mistakes.ANSWER_COLOUR
+
+
+def test_ignoring_a_class_adds_no_false_alarm(run, tmp_path, dive_bag, dive, taught):
+    label = dive[0][1][0].label
+    run("evaluate", dive_bag, "--model", taught, "-o", "all")
+    run("evaluate", dive_bag, "--model", taught, "-o", "fewer", "--ignore", label.upper())
+    before, after = summary(tmp_path / "all"), summary(tmp_path / "fewer")
+    assert after["objects"] == sum(name != label for _, boxes in dive for _, name in boxes)
+    assert after["found"] < before["found"]
+    assert after["false"] <= before["false"]
+
+
+def test_evaluate_scores_what_classify_reports(run, tmp_path, dive_bag, taught):
+    rows = csv_rows(run("classify", dive_bag, "--model", taught))
+    run("evaluate", dive_bag, "--model", taught, "-o", "report")
+    figures = summary(tmp_path / "report")
+    assert figures["found"] + figures["false"] == len(rows) > 0
+
+
+def test_evaluate_refuses_options_with_no_effect(run, tmp_path, dive):
+    write_images(tmp_path / "stills", [dive[0][0].image])
+    (tmp_path / "boxes.csv").write_text("file,x,y,width,height,label\nframe0.png,9,9,30,40,a\n")
+    arguments = ("evaluate", "stills", "--boxes", "boxes.csv")
+    assert "minute" not in run(*arguments)
+    assert "stamps of their own" in run.fails(*arguments, "--false-alarms", 3)
+    assert "is a data set" in run.fails("evaluate", FIXTURES / "dataset-v1", "--threshold", 0.3)
 
 
 def test_auscc_gives_the_papers_value():

@@ -10,6 +10,7 @@ from sonar_perception.evaluation import replay
 from sonar_perception.evaluation.detection import Found
 from sonar_perception.evaluation.scorecard import Outcome, Scorecard
 from sonar_perception.io.replay import labelled_messages
+from sonar_perception.io.sources.folder import ImageFiles
 from sonar_perception.io.sources.opening import Recording, open_source
 from sonar_perception.log import log
 from sonar_perception.messages import wire
@@ -30,16 +31,20 @@ def found_in(answer: wire.Message) -> list[Found]:
     ]
 
 
-def _outcomes(exchanges: Iterable[Exchange], recording: Recording) -> Iterator[Outcome]:
+def _outcomes(
+    exchanges: Iterable[Exchange], recording: Recording, regions: str
+) -> Iterator[Outcome]:
     decoder, usable = recording.decoder, 0
     for sent, answer, seconds in exchanges:
         try:
-            frame = decoder.decode(raw_frame(sent.message, decoder.settings))
+            raw = raw_frame(sent.message, decoder.settings)
+            frame = decoder.decode(raw._replace(timed=not isinstance(recording.source, ImageFiles)))
         except SonarError as error:
             recording.refuse(error)
         else:
             usable += 1
-            yield Outcome(frame, sent.boxes, None if answer is None else found_in(answer), seconds)
+            found = None if answer is None else found_in(answer)
+            yield Outcome(frame, replay.objects_among(sent.boxes, regions), found, seconds)
     recording.report_refused(usable)
 
 
@@ -50,14 +55,14 @@ def _training_prints(location: str) -> set[str]:
     return set()
 
 
-def evaluate_live(request: Evaluation) -> str:
+def evaluate_live(evaluation: Evaluation) -> str:
     """The node is scored as it is set up: none of its parameters is changed."""
-    if request.settings != PipelineSettings():
+    if evaluation.settings != PipelineSettings() or evaluation.alarms_per_minute is not None:
         raise SonarError(
             "--live scores the node as it runs: set the model, regions and threshold there"
         )
-    with open_player(request.sensor) as player:
-        recording = open_source(request.source, player.sensor, any_topic=True)
+    with open_player(evaluation.sensor) as player:
+        recording = open_source(evaluation.source, player.sensor, any_topic=True)
         infos = player.listen(INFO_TOPIC, wire.VISION_INFO, LATCHED)
         answers = player.listen(DETECTIONS_TOPIC, wire.DETECTIONS)
         if not player.wait(lambda: infos, NODE_SECONDS):
@@ -67,15 +72,13 @@ def evaluate_live(request: Evaluation) -> str:
         info = wire.deserialise(infos[-1], wire.VISION_INFO)
         facts = json.loads(info.method)
         regions = facts["regions"]
-        truth = replay.true_boxes(
-            recording, request.boxes, facts["labels"], regions, request.ignored
-        )
+        truth = replay.true_boxes(recording, evaluation.boxes, facts["labels"], evaluation.ignored)
         entries = (
             e
             for e in labelled_messages(recording, truth)
             if regions != "topic" or e.boxes is not None
         )
-        outcomes = _outcomes(player.in_lockstep(entries, answers), recording)
+        outcomes = _outcomes(player.in_lockstep(entries, answers), recording, regions)
         card = Scorecard(outcomes, _training_prints(info.database_location))
     how = f"live, {describe_run(facts['model'], regions, facts['threshold'])}"
-    return request.report(card, how, detecting=regions == "detect", live=True)
+    return evaluation.report(card, how, detecting=regions == "detect", live=True)

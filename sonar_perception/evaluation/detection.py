@@ -1,4 +1,4 @@
-"""Average precision and F1 for boxes, as COCO defines them at an overlap of 0.5."""
+"""Average precision and F1 for boxes, as COCO defines them at an IoU of 0.5."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -6,10 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sonar_perception.boxes import pairwise_iou
-from sonar_perception.records import Box, LabelledBox
+from sonar_perception.boxes import intersections, pairwise_iou
+from sonar_perception.io.labels.annotations import IGNORED
+from sonar_perception.records import UNKNOWN, Box, LabelledBox
 
-MIN_OVERLAP = 0.5
+MIN_IOU = 0.5
+MIN_INSIDE = 0.5  # The share of a box's area in an ignored region, from which it is ignored too.
 RECALL_STEPS = np.linspace(0, 1, 101)
 
 
@@ -25,22 +27,43 @@ class ScoredFrame(NamedTuple):
     found: Sequence[Found]
 
 
-def pair_up(frame: ScoredFrame, *, named: bool) -> list[int | None]:
-    """For each found box, the true box that it claims. Higher scores choose first."""
-    overlap = pairwise_iou([found.box for found in frame.found], [box for box, _ in frame.truth])
-    claims: list[int | None] = [None] * len(frame.found)
-    for row in sorted(range(len(claims)), key=lambda row: -frame.found[row].score):
+def match_boxes(frame: ScoredFrame, *, named: bool) -> list[int | None]:
+    """For each found box, the true box that it matches. Higher scores choose first."""
+    if not (frame.found and frame.truth):
+        return [None] * len(frame.found)
+    iou = pairwise_iou([found.box for found in frame.found], [box for box, _ in frame.truth])
+    matches: list[int | None] = [None] * len(frame.found)
+    for row in sorted(range(len(matches)), key=lambda row: -frame.found[row].score):
         if named:
-            overlap[row, [label != frame.found[row].label for _, label in frame.truth]] = 0
-        if overlap[row].max(initial=0) >= MIN_OVERLAP:
-            claims[row] = column = int(overlap[row].argmax())
-            overlap[:, column] = 0
-    return claims
+            iou[row, [label != frame.found[row].label for _, label in frame.truth]] = 0
+        if iou[row].max(initial=0) >= MIN_IOU:
+            matches[row] = column = int(iou[row].argmax())
+            iou[:, column] = 0
+    return matches
+
+
+pair_up = match_boxes
+
+
+def without_ignored(truth: Sequence[LabelledBox], found: Sequence[Found]) -> ScoredFrame:
+    """Ignored regions count neither way: not as objects, and what lies on them not as false."""
+    regions = [box for box, label in truth if label == IGNORED]
+    frame = ScoredFrame([entry for entry in truth if entry.label != IGNORED], found)
+    if not regions:
+        return frame
+    inside = intersections([entry.box for entry in found], regions).max(axis=1)
+    rows = zip(found, match_boxes(frame, named=False), inside, strict=True)
+    kept = [
+        entry
+        for entry, match, area in rows
+        if match is not None or area < MIN_INSIDE * entry.box.width * entry.box.height
+    ]
+    return frame._replace(found=kept)
 
 
 def _hits(frames: Sequence[ScoredFrame], *, named: bool) -> NDArray[Any]:
-    claims = [claim for frame in frames for claim in pair_up(frame, named=named)]
-    return np.array([claim is not None for claim in claims], bool)
+    matches = [match for frame in frames for match in match_boxes(frame, named=named)]
+    return np.array([match is not None for match in matches], bool)
 
 
 def average_precision(frames: Sequence[ScoredFrame], label: str | None = None) -> float:
@@ -63,11 +86,26 @@ def true_labels(frames: Sequence[ScoredFrame]) -> list[str]:
     return sorted({label for frame in frames for _, label in frame.truth})
 
 
-def f1_score(frames: Sequence[ScoredFrame], *, named: bool) -> float:
+def count_matches(frames: Sequence[ScoredFrame], *, named: bool) -> tuple[int, int, int]:
+    """Found, missed and false: the true positives, false negatives and false positives."""
     hits = _hits(frames, named=named)
-    return float(2 * hits.sum() / max(1, len(hits) + sum(len(frame.truth) for frame in frames)))
+    found = int(hits.sum())
+    return found, sum(len(frame.truth) for frame in frames) - found, len(hits) - found
+
+
+def f1_score(frames: Sequence[ScoredFrame], *, named: bool) -> float:
+    found, missed, false = count_matches(frames, named=named)
+    return 2 * found / max(1, 2 * found + missed + false)
 
 
 def above(frames: Sequence[ScoredFrame], threshold: float) -> list[ScoredFrame]:
-    """What `detect` would have reported at this threshold."""
-    return [ScoredFrame(t, [f for f in found if f.objectness >= threshold]) for t, found in frames]
+    """What `detect` would have reported at this threshold. A name that is under it is withheld."""
+
+    def reported(found: Found) -> Found:
+        withheld = found.score < threshold
+        return found._replace(label=UNKNOWN, score=found.objectness) if withheld else found
+
+    return [
+        ScoredFrame(truth, [reported(entry) for entry in found if entry.objectness >= threshold])
+        for truth, found in frames
+    ]

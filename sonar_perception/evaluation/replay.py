@@ -2,16 +2,15 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from pathlib import Path
 
-from sonar_perception.datasets.public import open_dataset
+from sonar_perception.datasets.dataset import Dataset
 from sonar_perception.evaluation.detection import Found
 from sonar_perception.evaluation.scorecard import Outcome
 from sonar_perception.io.labels.annotations import Annotations
 from sonar_perception.io.labels.lookup import find_annotations
 from sonar_perception.io.sources.opening import Recording
 from sonar_perception.models.model import Model
+from sonar_perception.pipeline.detection import Detection
 from sonar_perception.pipeline.offline import process_recording
 from sonar_perception.pipeline.pipeline import Pipeline
 from sonar_perception.records import BACKGROUND, Box, LabelledBox
@@ -20,73 +19,58 @@ from sonar_perception.sonar.frame import Frame
 
 def _spelt_as(labels: Sequence[str], label: str) -> str:
     """`Bottle` in a label file is the model's `bottle`."""
-    return (
-        label
-        if label in labels
-        else next((x for x in labels if x.casefold() == label.casefold()), label)
-    )
+    if label in labels:
+        return label
+    return next((known for known in labels if known.casefold() == label.casefold()), label)
 
 
 def true_boxes(
-    recording: Recording,
-    boxes: str | None,
-    labels: Sequence[str],
-    regions: str,
-    ignored: Sequence[str],
+    recording: Recording, boxes: str | None, labels: Sequence[str], ignored: Sequence[str]
 ) -> Annotations:
-    """The boxes to score against. `detect` never reports background, so those boxes go too."""
-    annotations = find_annotations(recording.source, boxes)
-    dropped = {label.casefold() for label in ignored} | (
-        {BACKGROUND} if regions == "detect" else set()
-    )
-    kept = {
-        key: [
-            LabelledBox(box, _spelt_as(labels, name))
-            for box, name in listed
-            if name.casefold() not in dropped
-        ]
-        for key, listed in annotations.boxes.items()
-    }
-    return replace(annotations, boxes=kept)
+    annotations = find_annotations(recording.source, boxes).ignoring(ignored)
+    return annotations.relabelled(lambda label: _spelt_as(labels, label))
+
+
+def objects_among(truth: list[LabelledBox] | None, regions: str) -> list[LabelledBox] | None:
+    """`detect` never reports background, so a box on it is no object to find."""
+    if truth is None or regions != "detect":
+        return truth
+    return [entry for entry in truth if entry.label.casefold() != BACKGROUND]
+
+
+def _as_found(detections: Sequence[Detection]) -> list[Found]:
+    return [Found(d.box, d.label, d.score, d.objectness) for d in detections]
 
 
 def recording_outcomes(
-    recording: Recording, pipeline: Pipeline, truth: Annotations
+    recording: Recording, pipeline: Pipeline, truth: Annotations, jobs: int, lowest_threshold: float
 ) -> Iterator[Outcome]:
-    for frame, listed, detections, seconds in process_recording(recording, pipeline, truth):
+    sweep = None
+    if pipeline.regions == "detect":
+        sweep = pipeline.with_threshold(min(lowest_threshold, pipeline.threshold))
+    for result in process_recording(recording, pipeline, truth, jobs, sweep):
         yield Outcome(
-            frame,
-            listed,
-            [Found(d.box, d.label, d.score, d.objectness) for d in detections],
-            seconds,
+            frame=result.frame,
+            truth=objects_among(result.truth, pipeline.regions),
+            found=_as_found(result.detections),
+            seconds=result.seconds,
+            candidates=_as_found(result.candidates) if sweep else None,
         )
 
 
-def dataset_outcomes(
-    folder: Path, model: Model, ignored: Sequence[str]
-) -> tuple[Iterator[Outcome], bool]:
-    """Each crop as a frame of its own; and whether it was cut from the model's training sources."""
-    data, dropped = open_dataset(folder), {label.casefold() for label in ignored}
-
-    def outcomes() -> Iterator[Outcome]:
-        for number, (crop, label, *_) in enumerate(data.examples):
-            if label.casefold() not in dropped:
-                box, started = Box(0, 0, *crop.shape[::-1]), time.perf_counter()
-                found = [Found(box, *prediction) for prediction in model.classify([crop])]
-                truth = [LabelledBox(box, _spelt_as(model.labels, label))]
-                yield Outcome(
-                    Frame(crop, name=f"crop {number}"), truth, found, time.perf_counter() - started
-                )
-
-    return outcomes(), bool(training_prints(model) & set(data.sources))
+def dataset_outcomes(data: Dataset, model: Model, ignored: Sequence[str]) -> Iterator[Outcome]:
+    """Each crop as a frame of its own."""
+    dropped = {label.casefold() for label in ignored}
+    for number, example in enumerate(data.examples):
+        if example.label.casefold() not in dropped:
+            crop = example.crop
+            box, started = Box(0, 0, *crop.shape[::-1]), time.perf_counter()
+            found = [Found(box, *prediction) for prediction in model.classify([crop])]
+            seconds = time.perf_counter() - started
+            truth = [LabelledBox(box, _spelt_as(model.labels, example.label))]
+            yield Outcome(Frame(crop, name=f"crop {number}", timed=False), truth, found, seconds)
 
 
 def training_prints(model: Model) -> set[str]:
     """Fingerprints of the recordings that any part of the model learned from."""
-    prints: set[str] = set()
-    for part in filter(None, (model.encoder, model.head, model.detector)):
-        origin = part.card.provenance  # type: ignore[attr-defined]
-        while origin:
-            prints.update(origin.sources)
-            origin = origin.started_from
-    return prints
+    return {fingerprint for origin in model.origins() for fingerprint in origin.sources}

@@ -1,125 +1,131 @@
-"""A scorecard as the sections of a report."""
+"""A scorecard as the sections of a report. Found, missed and false always come first."""
 
 from collections import Counter
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 
 from sonar_perception.errors import SonarError
-from sonar_perception.evaluation.detection import above, average_precision, f1_score, true_labels
-from sonar_perception.evaluation.scorecard import Mistake, Scorecard
-from sonar_perception.reports.overlay import PALETTE, draw_box, in_colour, letterboxed
+from sonar_perception.evaluation.detection import (
+    ScoredFrame,
+    above,
+    average_precision,
+    count_matches,
+    f1_score,
+    true_labels,
+)
+from sonar_perception.evaluation.mistakes import LEGEND, mistake_picture
+from sonar_perception.evaluation.scorecard import MISSED, Scorecard, threshold_for
 from sonar_perception.reports.page import Picture, Section
 from sonar_perception.reports.tables import Cell, Table, confusion_table, percent
-from sonar_perception.sonar.pictures import encode_png
 
 TABLES = ("summary", "thresholds", "classes", "confusion")
 LOWEST_THRESHOLD = 0.05
 THRESHOLDS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
-PICTURE_SIDE = 240
+DEFAULT_ALARMS_PER_MINUTE = 1.0
 TRAINED_ON = (
     "The model learned from this recording, so these figures flatter it. Score another dive."
 )
+MATCHING = "An object is found at an IoU of 0.5. Accuracy counts only the objects that were found."
+
+Figures = dict[str, Cell]
 
 
-class Sweep(NamedTuple):
-    """A second pass with every proposal kept."""
-
-    card: Scorecard
-    alarms_per_minute: float  # The wanted rate.
-
-
-def _precisions(card: Scorecard, suffix: str) -> dict[str, Cell]:
-    by_class = [average_precision(card.frames, label) for label in true_labels(card.frames)]
+def _precisions(frames: Sequence[ScoredFrame], suffix: str) -> Figures:
+    by_class = [average_precision(frames, label) for label in true_labels(frames)]
     return {
-        f"AP, any class{suffix}": round(average_precision(card.frames), 3),
+        f"AP, any class{suffix}": round(average_precision(frames), 3),
         f"mAP{suffix}": round(float(np.mean(by_class)), 3) if by_class else None,
     }
 
 
+def _f1_scores(frames: Sequence[ScoredFrame]) -> Figures:
+    return {
+        "F1, found": round(f1_score(frames, named=False), 3),
+        "F1, rightly named": round(f1_score(frames, named=True), 3),
+    }
+
+
+def _false_alarm_rate(card: Scorecard, false: int) -> Figures:
+    """Stills have no time between them, so they get no rate per minute."""
+    if minutes := card.minutes:
+        return {"false alarms per minute": round(false / minutes, 1)}
+    return {"false alarms per frame": round(false / len(card.frames), 3)}
+
+
+def _threshold_advice(card: Scorecard, alarms_per_minute: float | None) -> Figures:
+    if not card.minutes:
+        return {}
+    wanted = DEFAULT_ALARMS_PER_MINUTE if alarms_per_minute is None else alarms_per_minute
+    threshold = threshold_for(card.sweep, wanted * card.minutes, LOWEST_THRESHOLD)
+    return {f"threshold for {wanted:g} false alarms per minute": threshold}
+
+
 def summary_table(
-    card: Scorecard, sweep: Sweep | None, title: str, *, detecting: bool, live: bool
+    card: Scorecard, title: str, alarms_per_minute: float | None, *, detecting: bool, live: bool
 ) -> Table:
     if not card.frames:
         raise SonarError("no labelled frame is left to score")
-    figures: dict[str, Cell] = {
+    counts, figures = card.counts, Figures()
+    if detecting or counts.missed or counts.false:
+        figures |= {"found": counts.found, "missed": counts.missed, "false": counts.false}
+    figures |= {
+        "rightly named": counts.rightly_named,
+        "wrongly named": counts.wrongly_named,
+        "not named": counts.unnamed,
+        "objects": counts.found + counts.missed,
         "labelled frames": len(card.frames),
-        "objects": sum(len(frame.truth) for frame in card.frames),
-        "accuracy %": None if card.accuracy is None else percent(card.accuracy),
     }
     if detecting:
-        figures["F1, found"] = round(f1_score(card.frames, named=False), 3)
-        figures["F1, rightly named"] = round(f1_score(card.frames, named=True), 3)
-        figures |= _precisions(card, ", at this threshold")
-        figures["false alarms per minute"] = round(len(card.false_alarms) / card.minutes, 1)
-    if sweep:
-        figures |= _precisions(sweep.card, "")
-        wanted = sweep.alarms_per_minute
-        figures[f"threshold for {wanted:g} false alarms per minute"] = sweep.card.threshold_for(
-            wanted, LOWEST_THRESHOLD
-        )
-    median, worst = 1000 * np.quantile(card.seconds or [0], [0.5, 0.99])
-    figures |= {
-        "latency ms": round(float(median), 2),
-        "latency ms, 99th percentile": round(float(worst), 2),
-    }
+        figures |= _f1_scores(card.frames)
+    figures["accuracy %"] = percent(counts.rightly_named / counts.found) if counts.found else None
+    if detecting:
+        figures |= _precisions(card.frames, ", at this threshold")
+        figures |= _false_alarm_rate(card, counts.false)
+    if card.sweep:
+        figures |= _precisions(card.sweep, "") | _threshold_advice(card, alarms_per_minute)
+    median, worst = (1000 * np.quantile(card.seconds or [0], [0.5, 0.99])).round(2).tolist()
+    figures |= {"latency ms": median, "latency ms, 99th percentile": worst}
     if live:
         figures["lost frames"] = card.lost
-    note = (
-        "Accuracy counts the objects that were found. A match needs an overlap of 0.5." * detecting
-    )
-    rows = [list(figure) for figure in figures.items()]
-    return Table(
-        "summary",
-        title,
-        ["figure", "value"],
-        rows,
-        f"{TRAINED_ON * card.trained_on} {note}".strip(),
-    )
+    note = f"{TRAINED_ON * card.trained_on} {MATCHING * detecting}".strip()
+    return Table("summary", title, ["figure", "value"], list(figures.items()), note)
 
 
-def _class_table(card: Scorecard, sweep: Sweep | None) -> Table:
+def _class_table(card: Scorecard) -> Table:
     counts = Counter(label for frame in card.frames for _, label in frame.truth)
-    right = Counter(truth for truth, answer in card.pairs if truth == answer)
-    frames = (sweep.card if sweep else card).frames
+    pairs = Counter(card.pairs)
     rows: list[list[Cell]] = [
-        [label, count, percent(right[label] / count), round(average_precision(frames, label), 3)]
+        [
+            label,
+            count,
+            count - pairs[label, MISSED],
+            pairs[label, MISSED],
+            percent(pairs[label, label] / count),
+            round(average_precision(card.sweep or card.frames, label), 3),
+        ]
         for label, count in sorted(counts.items())
     ]
-    return Table("classes", "By class", ["class", "objects", "rightly named %", "AP"], rows)
+    columns = ["class", "objects", "found", "missed", "rightly named %", "AP"]
+    return Table("classes", "By class", columns, rows)
 
 
 def _threshold_table(card: Scorecard) -> Table:
-    rows = []
+    rows: list[Figures] = []
     for threshold in THRESHOLDS:
-        scores = (
-            round(f1_score(above(card.frames, threshold), named=named), 3)
-            for named in (False, True)
-        )
-        alarms = sum(found.objectness >= threshold for found in card.false_alarms)
-        rows.append([threshold, *scores, round(alarms / card.minutes, 1)])
-    columns = ["threshold", "F1, found", "F1, rightly named", "false alarms per minute"]
-    return Table(
-        "thresholds", "Other thresholds", columns, rows, "A false alarm is one box in one frame."
-    )
+        frames = above(card.sweep, threshold)
+        found, missed, false = count_matches(frames, named=False)
+        counts: Figures = {"threshold": threshold, "found": found, "missed": missed, "false": false}
+        rows.append(counts | _f1_scores(frames) | _false_alarm_rate(card, false))
+    cells = [list(row.values()) for row in rows]
+    note = "A false alarm is one box in one frame."
+    return Table("thresholds", "Other thresholds", list(rows[0]), cells, note)
 
 
-def _picture(mistake: Mistake) -> Picture:
-    picture = in_colour(mistake.image)
-    draw_box(picture, mistake.box, "", PALETTE[0])
-    x, y, width, height = mistake.box
-    reach = max(width, height)
-    top, left = (max(0, int(centre - reach)) for centre in (y + height / 2, x + width / 2))
-    part = picture[top : top + int(2 * reach) + 1, left : left + int(2 * reach) + 1]
-    shown = letterboxed(part if part.size else picture, PICTURE_SIDE, PICTURE_SIDE)
-    return Picture(encode_png(shown), mistake.caption)
-
-
-def sections(summary: Table, card: Scorecard, sweep: Sweep | None) -> list[Section]:
+def sections(summary: Table, card: Scorecard) -> list[Section]:
+    mistakes: list[Picture | str] = [mistake_picture(mistake) for mistake in card.worst_mistakes]
     return [
-        Section("Summary", [summary, *([_threshold_table(sweep.card)] if sweep else [])]),
-        Section("Classes", [_class_table(card, sweep), confusion_table(card.pairs)]),
-        Section(
-            "Worst mistakes", [_picture(mistake) for mistake in card.worst_mistakes] or ["None."]
-        ),
+        Section("Summary", [summary, *([_threshold_table(card)] if card.sweep else [])]),
+        Section("Classes", [_class_table(card), confusion_table(card.pairs)]),
+        Section("Worst mistakes", [LEGEND, *mistakes] if mistakes else ["None."]),
     ]
