@@ -5,9 +5,10 @@ BIN = .venv/bin
 
 setup: .venv/.runtime
 
-# On a ROS install, rclpy and its own dependencies come from the system.
-.venv/.runtime: setup.py requirements/runtime.txt requirements/ros-wheels.txt
-	$(PYTHON) -m venv $(if $(ROS_DISTRO),--system-site-packages) .venv
+# On a ROS install, rclpy comes from the sourced PYTHONPATH.
+.venv/.runtime: setup.py requirements/runtime.txt requirements/ros-wheels.txt tools/setup_ros.py \
+		sonar_perception/messages/definitions.py
+	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -q -e .
 	$(BIN)/python tools/setup_ros.py
 	touch $@

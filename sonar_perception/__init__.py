@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from sonar_perception.errors import SonarError
     from sonar_perception.io.sources.opening import Recording, open_source
     from sonar_perception.models.catalogue import load_model
+    from sonar_perception.models.lessons import Lesson
     from sonar_perception.models.model import Model
     from sonar_perception.pipeline.detection import Detection
     from sonar_perception.pipeline.pipeline import Pipeline
@@ -26,12 +27,13 @@ if TYPE_CHECKING:
 # ONNX Runtime's official builds report to Microsoft, unless this is set before they load.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Box",
     "Detection",
     "Frame",
     "LabelledBox",
+    "Lesson",
     "Model",
     "Pipeline",
     "Prediction",
@@ -48,6 +50,7 @@ _HOMES = {
     "Detection": "pipeline.detection",
     "Frame": "sonar.frame",
     "LabelledBox": "records",
+    "Lesson": "models.lessons",
     "Model": "models.model",
     "Pipeline": "pipeline.pipeline",
     "Prediction": "records",

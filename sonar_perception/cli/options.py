@@ -12,23 +12,28 @@ from typer import Argument, Option
 from sonar_perception.settings import KINDS, describe, parse
 
 SourcePath = Annotated[
-    Path, Argument(metavar="SOURCE", help="A bag, an .aris file, a video, or a folder of images.")
+    Path, Argument(metavar="SOURCE", help="A bag, a sonar's log, a video, or an image folder.")
 ]
 SourcePaths = Annotated[
     list[Path],
-    Argument(metavar="SOURCE...", help="Bags, .aris files, videos or folders of images."),
+    Argument(metavar="SOURCE...", help="Bags, sonars' own logs, videos or folders of images."),
 ]
 DatasetPath = Annotated[Path, Argument(metavar="DATASET", help="A folder with a folder per class.")]
 Output = Annotated[Path, Option("--output", "-o", help="Where to write the result.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier output.")]
 Boxes = Annotated[
-    str | None, Option(help="Labelled boxes: a topic of the bag, or COCO, VOC, YOLO or CSV files.")
+    str | None, Option(help="Labelled boxes: a topic of the bag, or a labelling tool's export.")
 ]
 Ignore = Annotated[
-    list[str] | None, Option(metavar="LABEL", help="Leave out the boxes of this class. Repeatable.")
+    list[str] | None,
+    Option(metavar="LABEL", help="Count this class's boxes neither way. Repeatable."),
 ]
 SplitName = Annotated[
-    str | None, Option(help="groups (whole scenes; the default), ordered, shuffled or none.")
+    str | None,
+    Option(
+        help="groups (whole scenes; the default), folders (the default with train/ and val/), "
+        "ordered, shuffled or none."
+    ),
 ]
 PublicData = Annotated[
     Path | None,

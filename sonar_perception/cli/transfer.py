@@ -5,11 +5,21 @@ from typing import Annotated
 
 from typer import Option
 
-from sonar_perception.cli.options import DatasetPath, Jobs, Overwrite, Scheduler, SplitName
+from sonar_perception.cli.options import (
+    DatasetPath,
+    Jobs,
+    Overwrite,
+    Scheduler,
+    SplitName,
+    with_settings,
+)
+from sonar_perception.settings import SensorSettings
 
 
+@with_settings
 def transfer(
     data: DatasetPath,
+    sensor: SensorSettings,
     model: Annotated[
         list[str] | None, Option(help="A name or a path, or MODEL:TAP. Repeatable.")
     ] = None,
@@ -30,6 +40,7 @@ def transfer(
             data,
             model or ["default"],
             output,
+            sensor=sensor,
             taps=tap or [],
             split=split,
             draws=draws,

@@ -43,9 +43,13 @@ def describe_model(name: str) -> str:
             }
         return value
 
-    card = readable(msgspec.json.decode(msgspec.json.encode(load_model(name).card)))
+    model = load_model(name)
+    card = msgspec.json.decode(msgspec.json.encode(model.card))
     return yaml.safe_dump(
-        card, sort_keys=False, allow_unicode=True, default_flow_style=None
+        readable({"name": model.name, "licence": model.licence} | card),
+        sort_keys=False,
+        allow_unicode=True,
+        default_flow_style=None,
     ).rstrip()
 
 

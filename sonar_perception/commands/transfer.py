@@ -16,6 +16,7 @@ from sonar_perception.log import log
 from sonar_perception.models.catalogue import PIXELS, load_model, model_file, portable_name
 from sonar_perception.models.encoder import LOGITS
 from sonar_perception.reports.tables import Cell, Table, percent
+from sonar_perception.settings import SensorSettings
 
 ALL_TAPS = "all"
 
@@ -25,6 +26,7 @@ class TransferRun(NamedTuple):
     taps: tuple[str, ...]
     data: Path
     split: str | None
+    sensor: SensorSettings
     draws: int
 
 
@@ -32,7 +34,9 @@ _split = lru_cache(maxsize=1)(open_split)
 
 
 def run_job(job: TransferRun) -> dict[str, Curve]:
-    return svm_curves(load_model(job.model), job.taps, _split(job.data, job.split), job.draws)
+    return svm_curves(
+        load_model(job.model), job.taps, _split(job.data, job.split, job.sensor), job.draws
+    )
 
 
 def chosen_taps(names: Sequence[str], taps: Sequence[str]) -> dict[str, tuple[str, ...]]:
@@ -62,6 +66,7 @@ def transfer(
     names: Sequence[str],
     output: Path | None,
     *,
+    sensor: SensorSettings,
     taps: Sequence[str],
     split: str | None,
     draws: int,
@@ -70,9 +75,11 @@ def transfer(
 ) -> str:
     if output:
         check_output(
-            output, [data, *map(model_file, chosen_taps(names, taps))], overwrite=overwrite
+            output,
+            [data, sensor.sensor, *map(model_file, chosen_taps(names, taps))],
+            overwrite=overwrite,
         )
-    table = transfer_table(data, names, taps, split, draws, workers)
+    table = transfer_table(data, names, taps, split, draws, workers, sensor)
     if output:
         write_whole(output, table.csv())
     return table._replace(columns=["sd" if c.endswith(" sd") else c for c in table.columns]).text()
@@ -85,13 +92,14 @@ def transfer_table(
     method: str | None,
     draws: int,
     workers: Workers,
+    sensor: SensorSettings,
 ) -> Table:
     data = data.resolve()
     _split.cache_clear()
-    split = _split(data, method)
+    split = _split(data, method, sensor)
     check_split(split)
     jobs = {
-        n: TransferRun(portable_name(n), t, data, method, draws)
+        n: TransferRun(portable_name(n), t, data, method, sensor, draws)
         for n, t in chosen_taps(names, taps).items()
     }
     results = {}
