@@ -1,4 +1,7 @@
+import os
 import shutil
+import sqlite3
+from contextlib import closing
 
 import cv2
 import numpy as np
@@ -59,6 +62,55 @@ def test_a_cut_off_bag_gives_what_is_readable_and_says_so(tmp_path, storage):
     assert 15 < len(found) < len(IMAGES)
     np.testing.assert_array_equal(found, IMAGES[: len(found)])
     assert len(recording.source.losses) >= 2
+
+
+def test_a_database_is_read_with_its_write_ahead_log(tmp_path):
+    file = write_bag(tmp_path / "bag", images=IMAGES[:2]) / "bag.db3"
+    with closing(sqlite3.connect(file, isolation_level=None)) as recorder:
+        recorder.execute("PRAGMA journal_mode = WAL")
+        recorder.execute("INSERT INTO messages SELECT 3, topic_id, 3, data FROM messages LIMIT 1")
+        shutil.copytree(file.parent, tmp_path / "killed")
+    before = contents(tmp_path / "killed")
+    np.testing.assert_array_equal(pixels_of("killed"), [*IMAGES[:2], IMAGES[0]])
+    assert open_source("killed").source.losses == []
+    assert contents(tmp_path / "killed") == before
+
+
+@pytest.mark.parametrize("cut", [1, 4096])
+def test_a_database_that_lacks_its_last_page_loses_one_message(tmp_path, cut):
+    file = write_bag(tmp_path / "bag", images=IMAGES[:5]) / "bag.db3"
+    file.write_bytes(file.read_bytes()[:-cut])
+    recording = open_source(file)
+    assert len(recording) == 4
+    np.testing.assert_array_equal(recording.frame(3).image, IMAGES[3])
+    [loss] = recording.source.losses
+    assert loss == "bag.db3 is cut off or damaged: only 4 messages are readable"
+
+
+def test_an_unreadable_file_of_a_bag_costs_only_its_own_frames(tmp_path):
+    bag = write_bag(tmp_path / "bag", images=IMAGES[:2])
+    (bag / "bag_1.db3").write_bytes(b"")
+    (bag / "bag_2.mcap.zstd").write_bytes(b"\x28\xb5\x2f\xfd" + b"\xff" * 40)
+    (bag / "bag_3.db3").write_bytes(b"SQLite format 3" + bytes(200))
+    (bag / "bag.db3.zstd").write_bytes(b"part of a compressed twin")
+    recording = open_source(bag)
+    assert len(recording) == 2
+    empty, packed, database = recording.source.losses
+    assert empty == "bag_1.db3 cannot be read: it is empty or no bag file"
+    assert packed.startswith("bag_2.mcap.zstd cannot be read: zstd")
+    assert database.startswith("bag_3.db3 cannot be read: its table of topics is damaged")
+
+
+def test_a_name_that_is_not_utf8_is_read_or_refused_in_one_line(tmp_path, run):
+    folder = tmp_path / os.fsdecode(b"plong\xe9e")
+    folder.mkdir()
+    write_bag(tmp_path / "bag", images=IMAGES[:2]).rename(folder / "bag")
+    write_images(tmp_path / "images", IMAGES[:2]).rename(folder / "images")
+    (folder / "a.aris").write_bytes(aris_bytes(frames=2))
+    for name in ("bag", "images", "a.aris"):
+        assert len(pixels_of(folder / name)) == 2
+    (folder / "a.avi").write_bytes(b"RIFF")
+    assert r"plong\xe9e/a.avi is not UTF-8: rename it" in run.fails("inspect", folder / "a.avi")
 
 
 def test_a_split_bag_is_read_in_order(tmp_path):

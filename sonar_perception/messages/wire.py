@@ -38,7 +38,7 @@ FORMER_NAMES = {"tf/msg/tfMessage": "tf2_msgs/msg/TFMessage"} | {
 }
 # Copies of the sonar_oculus driver differ in their other fields, and in the type of `ping`.
 OCULUS_FIELDS_READ = {"header", "bearings", "range_resolution"}
-# What rosbags raises on bad bytes. Before 0.11.1 it lets the standard library's errors through.
+# What rosbags raises on bad bytes. Its older releases let the standard library's errors through.
 MALFORMED = (SerdeError, struct.error, ValueError, IndexError, AssertionError)
 
 STAMP_END = 12  # The bytes of a serialised message that hold its header's stamp.

@@ -90,7 +90,8 @@ class McapStorage(ChunkedStorage):
         # Every part of the summary is optional.
         counts = Counter(self._statistics.channel_message_counts if self._statistics else {})
         indexed = self._chunks and all(chunk.message_index_offsets for chunk in self._chunks)
-        return counts if indexed and counts and counts.keys() <= self.channels.keys() else None
+        typed = {key for key, channel in self.channels.items() if channel.msgtype}
+        return counts if indexed and counts and counts.keys() <= typed else None
 
     def read_index(self, file: Stream, keys: set[int]) -> Iterator[Entry]:
         for chunk in self._chunks:
