@@ -1,6 +1,7 @@
 """A recording as the messages that a driver would publish, for packing and playing."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 from sonar_perception.errors import SonarError
@@ -10,7 +11,7 @@ from sonar_perception.io.sources.opening import Recording
 from sonar_perception.messages.frames import frame_message, portable, raw_frame
 from sonar_perception.messages.wire import Message, stamp_of
 from sonar_perception.records import LabelledBox
-from sonar_perception.sonar.frame import RawFrame
+from sonar_perception.sonar.frame import Frame, RawFrame
 
 
 class Replayed(NamedTuple):
@@ -21,7 +22,7 @@ class Replayed(NamedTuple):
 
 def labelled_messages(recording: Recording, annotations: Annotations | None) -> Iterator[Replayed]:
     """A bag's samples pass as they are, so that the node sees what it would have seen live."""
-    source, decoder, count = recording.source, recording.decoder, 0
+    source, count = recording.source, 0
     entries = _recorded(source) if isinstance(source, Bag) else _unrecorded(recording)
     for number, (time, entry) in enumerate(entries):
         if isinstance(entry, SonarError):
@@ -30,17 +31,19 @@ def labelled_messages(recording: Recording, annotations: Annotations | None) -> 
         is_raw = isinstance(entry, RawFrame)
         message, boxes = frame_message(entry) if is_raw else entry, None
         if annotations:
-            shape = (1, 1)
-            if annotations.relative:
-                raw = entry if is_raw else raw_frame(entry, decoder.settings)
-                shape = decoder.decode(raw).image.shape
-            boxes = annotations.at(stamp_of(message), entry.name if is_raw else "", number, shape)
+            name, decode = entry.name if is_raw else "", partial(_decoded, recording, entry)
+            boxes = annotations.for_topic(stamp_of(message), name, number, decode)
         count += 1
         yield Replayed(time, message, boxes)
     if not count:
         raise SonarError(f"{source.path} has no usable frame")
     if annotations:
         annotations.check_all_matched()
+
+
+def _decoded(recording: Recording, entry: RawFrame | Message) -> Frame:
+    is_raw = isinstance(entry, RawFrame)
+    return recording.decode(entry if is_raw else raw_frame(entry, recording.decoder.settings))
 
 
 def _recorded(bag: Bag) -> Iterator[tuple[int, Message | SonarError]]:

@@ -65,8 +65,12 @@ class Recording:
         """
         if not 0 <= number < len(self):
             raise IndexError(f"there is no frame {number} among {len(self)}")
+        self._settle()  # First, so that a video need not go back for it.
+        return self.decode(self.source.raw_frame(number))
+
+    def decode(self, raw: RawFrame) -> Frame:
+        """As `frame`, for one that the caller has read from the source already."""
         self._settle()
-        raw = self.source.raw_frame(number)
         with self.lock:
             return self.decoder.decode(raw)
 

@@ -1,7 +1,7 @@
 """What every kind of recording offers."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 
 from sonar_perception.errors import SonarError
@@ -20,7 +20,7 @@ def stamp_from(seconds: float) -> int:
     return round(seconds * 10**6) * 1000
 
 
-class Source:
+class Source(ABC):
     """A recording. It is never written to, and is read in any order and from any thread."""
 
     kind: str
@@ -30,16 +30,13 @@ class Source:
         self.path = path
         self.losses: list[str] = []
 
+    @abstractmethod
     def raw_frame(self, number: int) -> RawFrame:
         """One frame as the sonar gave it. Raises `SonarError` if it cannot be read."""
-        raw = next(islice(self.raw_frames(), number, None))
-        if isinstance(raw, SonarError):
-            raise raw
-        return raw
 
+    @abstractmethod
     def stamp(self, number: int) -> int:
         """A frame's stamp, without its pixels. Raises `SonarError` if it cannot be read."""
-        return (number + 1) * NOMINAL_PERIOD
 
     def raw_frames(self) -> Iterator[RawFrame | SonarError]:
         """Each frame in order, or in its place the reason why it cannot be read."""
