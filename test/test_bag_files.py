@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 import pytest
 from mcap.writer import IndexType
-from recorders import ROS1, SECOND, as_ros1, ros1_header, write_mcap, write_ros1
 from rosbags.rosbag2 import CompressionMode, StoragePlugin
 
 from sonar_perception import SonarError, open_source
@@ -15,6 +14,7 @@ from sonar_perception.io.sources.storage.chunked import ChunkedStorage
 from sonar_perception.messages import wire
 from sonar_perception.messages.frames import image_message
 
+from recorders import ROS1, SECOND, as_ros1, ros1_header, write_mcap, write_ros1
 from test_sources import write_bag
 
 IMAGES = [np.random.default_rng(n).integers(256, size=(30, 40), dtype="u1") for n in range(12)]

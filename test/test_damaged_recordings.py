@@ -3,14 +3,14 @@
 from contextlib import suppress
 
 import pytest
-import recorders
-from recorders import SAMPLES, ddf_bytes, log_item, oculus_log, oculus_ping, ros1_header
 
 import sonar_perception as sp
 from sonar_perception.messages import wire
 from sonar_perception.messages.frames import portable, raw_frame
 from sonar_perception.sonar.decoder import Decoder
 
+import recorders
+from recorders import SAMPLES, ddf_bytes, log_item, oculus_log, oculus_ping, ros1_header
 from test_bad_input import assert_sound, damaged, fuzzed, pytestmark  # noqa: F401
 
 HEADER = wire.new_header(1, "sonar")

@@ -4,6 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+
+from sonar_perception import SensorSettings, SonarError, open_source
+from sonar_perception.io.bags import writing_bag
+from sonar_perception.messages import wire
+from sonar_perception.messages.frames import frame_message, image_message, portable, raw_frame
+from sonar_perception.settings.sensor import presets
+from sonar_perception.sonar.frame import Beams, RawFrame
+
 from recorders import (
     BEARINGS,
     SAMPLES,
@@ -19,13 +27,6 @@ from recorders import (
     write_mcap,
     write_ros1,
 )
-
-from sonar_perception import SensorSettings, SonarError, open_source
-from sonar_perception.io.bags import writing_bag
-from sonar_perception.messages import wire
-from sonar_perception.messages.frames import frame_message, image_message, portable, raw_frame
-from sonar_perception.settings.sensor import presets
-from sonar_perception.sonar.frame import Beams, RawFrame
 
 STAMP = 5_000_000_007
 HEADER = wire.new_header(STAMP, "oculus")

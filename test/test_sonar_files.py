@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-from recorders import SAMPLES, SECOND, ddf_bytes, ddf_samples, log_item, oculus_log, oculus_ping
 
 from sonar_perception import SensorSettings, SonarError, open_source
 
 from helpers import aris_bytes
+from recorders import SAMPLES, SECOND, ddf_bytes, ddf_samples, log_item, oculus_log, oculus_ping
 
 TO_PORT = [35, 24, 14, 5, -5, -14, -24, -35]
 
