@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>sonar_perception</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Features, classes and detections from imaging sonars, on a small CPU.</description>
   <maintainer email="maintainers@example.org">sonar_perception maintainers</maintainer>
   <license file="LICENSE">Apache-2.0</license>

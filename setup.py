@@ -12,7 +12,7 @@ def shared(folder: str, pattern: str) -> tuple[str, list[str]]:
 
 setup(
     name=NAME,
-    version="0.1.0",
+    version="0.2.0",
     description="Features, classes and detections from imaging sonars, on a small CPU.",
     license="Apache-2.0",
     python_requires=">=3.10",
