@@ -5,19 +5,26 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import count, cycle
+from pathlib import Path
 
 import psutil
 import rclpy
+from rcl_interfaces.srv import SetParameters
+from rclpy.parameter import Parameter
 from sensor_msgs.msg import Image
+from std_srvs.srv import Trigger
+from vision_msgs.msg import Detection2DArray
 
+from sonar_perception.datasets.dataset import LabelledFrame
 from sonar_perception.messages import wire
+from sonar_perception.messages.boxes import boxes_message
 from sonar_perception.messages.frames import frame_message
 from sonar_perception.records import Grey
 from sonar_perception.ros import private
 from sonar_perception.ros.context import ros_running
 from sonar_perception.ros.player import Player
 from sonar_perception.settings import SensorSettings
-from sonar_perception.settings.topics import FEATURES_TOPIC
+from sonar_perception.settings.topics import FEATURES_TOPIC, RECEIPTS_TOPIC, TEACH_TOPIC
 from sonar_perception.sonar.frame import RawFrame
 
 
@@ -44,19 +51,41 @@ class Link(Player):
         super().__init__(rclpy.create_node("driver", namespace=name), SensorSettings())
         self.process, self._stamps = process, count(1)
         self.latencies: list[float] = []
+        self.answer_times: list[float] = []
         self._sent: dict[int, float] = {}
         self._driver = self.node.create_publisher(Image, "sonar/image", 10)
         self.node.create_subscription(Image, FEATURES_TOPIC, self._heard, 100, raw=True)
         self._diagnostics = self.listen("/diagnostics", "diagnostic_msgs/msg/DiagnosticArray")
+        self._lessons = self.node.create_publisher(Detection2DArray, TEACH_TOPIC, 10)
+        self.receipts = self.listen(RECEIPTS_TOPIC, "diagnostic_msgs/msg/DiagnosticArray")
+        self._save = self.node.create_client(Trigger, "sonar/save")
+        self._set = self.node.create_client(SetParameters, "sonar_perception/set_parameters")
 
     def _heard(self, content: bytes) -> None:
-        self.latencies.append(time.perf_counter() - self._sent.pop(wire.peek_stamp(content)))
+        self.answer_times.append(now := time.perf_counter())
+        self.latencies.append(now - self._sent.pop(wire.peek_stamp(content)))
 
-    def publish(self, image: Grey) -> None:
+    def teach(self, frame: LabelledFrame) -> None:
+        header = wire.new_header(self.publish(frame.image), "")
+        self._lessons.publish(wire.serialise(boxes_message(header, frame.boxes)))
+
+    def save_and_reload(self) -> None:
+        """Ask for both, and wait for neither."""
+        self._save.call_async(Trigger.Request())
+        model = Parameter("model", value="default").to_parameter_msg()
+        self._set.call_async(SetParameters.Request(parameters=[model]))
+
+    def peak_megabytes(self) -> float:
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+
+    def publish(self, image: Grey) -> int:
+        """Returns the frame's stamp."""
         stamp = next(self._stamps) * 10**7
         content = wire.serialise(frame_message(RawFrame(image, stamp)))
         self._sent[stamp] = time.perf_counter()
         self._driver.publish(content)
+        return stamp
 
     def ask(self, image: Grey, patience: float = 5) -> bool:
         before = len(self.latencies)

@@ -1,24 +1,26 @@
 """The node beside plain rclpy nodes, and what it costs to keep running."""
 
+import signal
 import time
 from collections.abc import Iterator, Sequence
-from itertools import count
+from itertools import pairwise
 
 import cv2
 
 from benchmarks.link import Link, on_loopback
 from benchmarks.shared import compared, frames_of
 from sonar_perception import Frame, Pipeline
+from sonar_perception.datasets.dataset import LabelledFrame
 from sonar_perception.evaluation.timing import Timing
 from sonar_perception.records import Grey
 from sonar_perception.reports.tables import Table
 
 PAUSE = 0.01  # Lets a node finish publishing before the next frame, as at a real frame rate.
+LESSONS = 50
 
 
 def _latencies(links: Sequence[Link], images: Sequence[Grey]) -> list[Timing]:
-    """Of each link; and last, of the last link plus the pipeline in this process."""
-    pipeline, stamps, own = Pipeline(), count(), []
+    """Of each link; and last, of `Pipeline.process` alone in this process."""
     for link in links:
         link.connect(images[0])
         link.wait(lambda: False, 0.5)
@@ -27,10 +29,41 @@ def _latencies(links: Sequence[Link], images: Sequence[Grey]) -> list[Timing]:
         for link in links:
             link.ask(image)
             time.sleep(PAUSE)
+    pipeline, own = Pipeline(), []
+    pipeline.warm_up()
+    for stamp, image in enumerate(images):
         started = time.perf_counter()
-        pipeline.process(Frame(image, next(stamps)))
-        own.append(time.perf_counter() - started + links[-1].latencies[-1])
+        pipeline.process(Frame(image, stamp))
+        own.append(time.perf_counter() - started)
     return [*(Timing.of(link.latencies) for link in links), Timing.of(own)]
+
+
+def _while_teaching(frames: Sequence[LabelledFrame]) -> list[list[object]]:
+    """Frames at 30 Hz through lessons, saves and changes of model, and then Ctrl-C in a lesson."""
+    images = [frame.image for frame in frames]
+    with Link.to("taught") as node:
+        node.connect(images[0])
+        node.wait(lambda: False, 1)
+        node.answer_times, sent = [], 0
+        for number, frame in enumerate(frames[:LESSONS]):
+            node.teach(frame)
+            sent += 1
+            if number % 10 == 0:
+                node.save_and_reload()
+            while len(node.receipts) < sent:
+                node.stream(images, 30, 0.2)
+        pause = max(later - earlier for earlier, later in pairwise(node.answer_times))
+        peak = node.peak_megabytes()
+        node.teach(frames[-1])
+        node.wait(lambda: False, 0.05)
+        started = time.monotonic()
+        node.process.send_signal(signal.SIGINT)
+        node.process.wait()
+        return [
+            [f"{sent} lessons at 30 Hz: longest gap between answers, ms", round(1000 * pause)],
+            [f"{sent} lessons at 30 Hz: peak memory, MB", round(peak)],
+            ["Ctrl-C during a lesson, s", round(time.monotonic() - started, 2)],
+        ]
 
 
 def tables() -> Iterator[Table]:
@@ -44,14 +77,19 @@ def tables() -> Iterator[Table]:
         rows.append(["memory at 320x480, MB", round(ours.process.memory_info().rss / 1e6)])
         with Link.to("echo") as echo:
             with Link.to("eager") as eager:
-                mine, plain, _, floor = _latencies([ours, eager, echo], small)
-            mine_large, _, floor_large = _latencies([ours, echo], large)
+                mine, plain, bare, alone = _latencies([ours, eager, echo], small)
+            mine_large, bare_large, alone_large = _latencies([ours, echo], large)
+        rows.append(
+            ["320x480: latency over Pipeline.process", round(mine.median / alone.median, 2)]
+        )
         yield compared(
             "Publish to features received",
             [
                 ("320x480, against eager resnet20-96 on one crop", mine, plain),
-                ("320x480, against echo plus Pipeline.process", mine, floor),
-                ("1536x1024, against echo plus Pipeline.process", mine_large, floor_large),
+                ("320x480, against Pipeline.process alone", mine, alone),
+                ("320x480, against a node that only echoes", mine, bare),
+                ("1536x1024, against Pipeline.process alone", mine_large, alone_large),
+                ("1536x1024, against a node that only echoes", mine_large, bare_large),
             ],
         )
         for hertz in (15, 40, 400):
@@ -65,4 +103,5 @@ def tables() -> Iterator[Table]:
             )
         rows.append(["memory at 1536x1024, MB", round(ours.process.memory_info().rss / 1e6)])
         rows.append(["idle, % of a core", ours.process.cpu_percent(10)])
+        rows += _while_teaching([frame for frame in frames_of("train")[::10] if frame.boxes])
         yield Table("", "The node", ["figure", "value"], rows)
