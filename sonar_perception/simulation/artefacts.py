@@ -48,9 +48,22 @@ def multipath(random: Generator, echoes: Echoes) -> Floats:
     """Faint, smeared copies of the solids, farther out."""
     ghosts, delay = np.zeros_like(echoes.solids), random.integers(10, len(echoes.solids) // 2)
     ghosts[delay:] = echoes.solids[:-delay]
-    ghosts = blur(ghosts, random.uniform(1, 3), random.uniform(1.5, 6))
-    broken = np.exp(smooth_noise(random, ghosts.shape, 50, 20))
-    power: Floats = ghosts * broken * from_decibels(random.uniform(-26, -12))
+    ghosts = blur(ghosts, random.uniform(1, 2.5), random.uniform(1.5, 6))
+    broken = np.exp(1.2 * smooth_noise(random, ghosts.shape, random.integers(30, 160), 20))
+    power: Floats = ghosts * broken * from_decibels(random.uniform(-22, -9))
+    return power
+
+
+def reverberation(random: Generator, shape: tuple[int, ...]) -> Floats:
+    """Soft, banded smudges in the far half, where sound returns by roundabout paths."""
+    power = np.zeros(shape, np.float32)
+    for _ in range(random.integers(1, 7)):
+        row, column = random.uniform((0.55, 0), 1) * shape
+        rows, columns = random.uniform((2, 1.5), (10, 5))
+        along = np.exp(-np.minimum(((np.arange(shape[0]) - row) / rows) ** 2, 30))
+        along *= np.exp(random.uniform(0, 1.2) * white_noise(random, 1, shape[0])[0])
+        across = np.exp(-np.minimum(((np.arange(shape[1]) - column) / columns) ** 2, 30))
+        power += np.outer(along * from_decibels(random.uniform(-9, 4)), across)
     return power
 
 
@@ -65,6 +78,7 @@ def random_artefacts(random: Generator, echoes: Echoes) -> Floats:
     """Power to add to a polar frame."""
     power = np.zeros_like(echoes.seabed)
     chances = {interference: 0.15, surface_return: 0.3, streaks: 0.4, particles: 0.15}
+    chances[reverberation] = 0.3
     for artefact, chance in chances.items():
         if random.random() < chance:
             power += artefact(random, power.shape)

@@ -17,7 +17,7 @@ DEFAULT_VERTICAL_FOV = np.radians(20)
 REFERENCE_POWER = 0.15  # Of a flat seabed in mid-beam, at a grazing angle of 20 degrees.
 ELEVATION_SPAN = 1.5  # Rays are cast this many vertical beam widths to each side of the axis.
 SIDE_LOBE = 0.004  # The vertical pattern's floor, against its peak.
-HIDDEN_SHARE = 0.6  # People draw a box over about this much of an object's unlit far side.
+HIDDEN_SHARE = 0.3  # People draw a box over about this much of an object's unlit far side.
 UNSEEN = -1e9
 
 
@@ -50,6 +50,11 @@ class Echoes(NamedTuple):
     owners: NDArray[np.int32]  # The object that echoes in each cell, counted from 1; or 0.
     # How far each object reaches left, forward, right and back in the fan's plane, from the sonar.
     extents: Vector
+
+    def cut_by_the_edge(self) -> set[int]:
+        """The objects, counted from 0, that touch the edge of the fan."""
+        rim = [self.owners[:2], self.owners[-2:], self.owners[:, 0], self.owners[:, -1]]
+        return set((np.concatenate(rim, axis=None) - 1).tolist())
 
     def box(self, index: int, geometry: FanGeometry) -> Box | None:
         """The tight box of an object in a fan's pixels, or None if no ray reaches it."""

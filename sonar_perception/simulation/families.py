@@ -54,6 +54,15 @@ def vessel(random: Generator) -> list[Part]:
     return parts
 
 
+def post(random: Generator) -> list[Part]:
+    """Standing bottles, poles and piles."""
+    radius, shoulder = random.uniform(0.1, 0.3), random.uniform(0.6, 0.9)
+    half = (radius, radius * random.uniform(0.5, 1), shoulder)
+    trunk = part(pick(random, CYLINDER, CYLINDER, BOX), Z * shoulder, half)
+    dome = part(BALL, Z * 2 * shoulder, (*half[:2], 0.25))
+    return [trunk, dome, rod(Z, 2.1 * Z, 0.4 * radius)]
+
+
 def drum(random: Generator) -> list[Part]:
     """Barrels, buckets and domes."""
     height = random.uniform(0.4, 1.5)
@@ -110,14 +119,14 @@ def hose(random: Generator) -> list[Part]:
 
 def chain(random: Generator) -> list[Part]:
     """Links in a line, which may double back on itself or branch."""
-    parts, width = [], random.uniform(0.4, 0.8)
-    for strand in range(pick(random, 1, 2, 2, 3, 4)):
+    parts, width = [], random.uniform(0.45, 0.9)
+    for strand in range(pick(random, 1, 2, 3, 4, 5)):
         points, headings = _wander(random, int(random.integers(10, 26)))
         turn = random.normal(0, 0.45)
         points = (points - points[random.integers(len(points) // 2)]) @ rotation(2, turn).T
         for link, (point, heading) in enumerate(zip(points, headings + turn, strict=True)):
             turned = rotation(2, heading) @ rotation(0, 1.2 * (link % 2))
-            centre = point + strand * random.normal(0, 0.25, 3)
+            centre = point + random.normal(0, 0.12 * strand, 3) * (1, 1, 0.3)
             parts.append(part(BALL, centre, (0.7, width, width * 0.5), turned))
     return parts
 
@@ -215,13 +224,14 @@ FAMILIES = {
     family.build.__name__: family
     for family in (
         Family(vessel, 3.5, toppled=0.8, size=0.9),
+        Family(post, 1.2, toppled=0),
         Family(drum, 1.5, toppled=0.25),
         Family(block, 2.5, size=0.8),
         Family(tyre, 2.5, size=1.2),
         Family(wheel, 1),
         Family(propeller, 1, size=1.2),
         Family(hose, 0.4, toppled=0, size=1.8),
-        Family(chain, 1.3, toppled=0, size=2.4),
+        Family(chain, 2, toppled=0, size=2.6),
         Family(tool, 1.2),
         Family(cage, 1),
         Family(lattice, 0.5, size=1.3),

@@ -58,7 +58,7 @@ def random_seabed(random: Generator, kind: str, scale: float) -> Seabed:
         "rock": (0.3, 1.5),
     }[kind]
     relief, albedo = random.integers(TEXTURES_PER_KIND, size=2).tolist()
-    frequency = log_uniform(random, 3, 16) / scale
+    frequency = log_uniform(random, 2, 14) / scale
     is_patterned = kind in ("ripples", "rock") and random.random() < 0.6
     return Seabed(
         relief=_texture(kind, relief),

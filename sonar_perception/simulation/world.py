@@ -115,7 +115,7 @@ class World:
 
     def _sightings(self, echoes: Echoes, sonar: Sonar, pose: Pose) -> list[Sighting]:
         owners, sightings = echoes.owners, []
-        cut = set(np.concatenate([owners[:2], owners[-2:], owners[:, 0], owners[:, -1]], axis=None))
+        cut = echoes.cut_by_the_edge()
         for index in np.flatnonzero(np.bincount(owners[owners > 0])[1:] >= MIN_CELLS).tolist():
             target, tight = self.targets[index], echoes.box(index, sonar.geometry)
             assert tight
@@ -126,7 +126,5 @@ class World:
             corner = np.rint(tight[:2] - margins).clip(0)
             sides = np.rint(np.add(tight[:2], tight[2:]) + margins) - corner
             box = Box(*map(int, (*corner, *sides)))
-            sightings.append(
-                Sighting(index, target.label, box, bool(is_lit and index + 1 not in cut))
-            )
+            sightings.append(Sighting(index, target.label, box, bool(is_lit and index not in cut)))
         return sightings
