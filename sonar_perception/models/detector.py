@@ -1,28 +1,42 @@
 """Class-agnostic proposals in a whole frame."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 from onnxruntime import InferenceSession
 
-from sonar_perception.boxes import intersections
 from sonar_perception.errors import SonarError, blamed_on
 from sonar_perception.models.card import DetectorCard
-from sonar_perception.models.onnx.runtime import Runtime
+from sonar_perception.models.detector_boxes import (
+    LOWEST_SCORE,
+    MAX_PROPOSALS,
+    Candidates,
+    decode_cells,
+    nms_with_voting,
+)
+from sonar_perception.models.detector_design import DetectorDesign
+from sonar_perception.models.detector_levels import levelling_table
+from sonar_perception.models.onnx.runtime import SESSION_ERRORS, Runtime
 from sonar_perception.records import Floats, Grey
 
+__all__ = ["DETAILS", "LOWEST_SCORE", "Detector", "network_inputs", "shrink"]
+
 DETAILS = (0.25, 8)
-FAN_ROWS = 160  # Every fan is scaled to this height, so that resolution does not matter.
 MAX_COLUMNS = 4096
-STRIDE, ALIGNMENT = 4, 32
-LOWEST_SCORE = 0.02
-MAX_CANDIDATES, MAX_PROPOSALS = 400, 100
-SAME_OBJECT, AGREEING, CONTAINED = 0.3, 0.5, 0.8
-VIEWS = ((1.1, False), (0.8, True))  # Each one's zoom, and whether it is mirrored.
+ALIGNMENT = 32  # The network halves a frame five times.
+# A few echoes in a dark frame must not be enlarged as if they were the whole fan.
+MIN_FAN_HEIGHT = 0.6  # As a share of the frame's.
+
+
+class NetworkInput(NamedTuple):
+    frames: Floats  # One view: scaled, levelled, perhaps mirrored, and padded.
+    pixel: NDArray[Any]  # The width and height of its pixels, in the frame's.
+    lit: tuple[int, ...]  # The x, y, width and height of the part of the frame that it shows.
+    mirrored: bool
 
 
 def shrink(image: Grey, scale: float) -> Grey:
@@ -34,63 +48,26 @@ def shrink(image: Grey, scale: float) -> Grey:
     return np.asarray(cv2.resize(image, size, interpolation=cv2.INTER_LINEAR), np.uint8)
 
 
-def network_input(
-    lit: Grey, scale: float, *, mirrored: bool = False
-) -> tuple[Floats, NDArray[Any]]:
-    """The picture scaled and padded, and the size of its pixels in the picture's."""
-    small = shrink(lit, min(scale, MAX_COLUMNS / lit.shape[1]))
-    padded = np.zeros(
-        (1, 1, *(-(-side // ALIGNMENT) * ALIGNMENT for side in small.shape)), np.float32
-    )
-    padded[0, 0, : len(small), : small.shape[1]] = small[:, ::-1] if mirrored else small
-    return padded, np.divide(lit.shape, small.shape)[::-1]
-
-
-def lit_part(image: Grey) -> tuple[Grey, tuple[int, int], float]:
-    """The rectangle around the fan, its corner, and the scale that gives the fan FAN_ROWS."""
-    x, y, width, height = cv2.boundingRect(image)
-    # A few echoes in a dark frame must not be enlarged as if they were the whole fan.
-    rows = max(height, 0.6 * len(image))
-    return image[y : y + height, x : x + width], (x, y), FAN_ROWS / rows
-
-
-def decode_cells(cells: Floats, pixel: NDArray[Any]) -> tuple[NDArray[Any], Floats]:
-    """The box and score of every cell that sees something."""
-    logits = cells[0].ravel()
-    chosen = np.flatnonzero(logits >= np.log(LOWEST_SCORE))
-    chosen = chosen[np.argsort(-logits[chosen])[:MAX_CANDIDATES]]
-    rows, columns = np.divmod(chosen, cells.shape[2])
-    reach = np.exp(cells[1:, rows, columns].T.clip(-2, 7))
-    centres = (np.stack([columns, rows], axis=1) + 0.5) * STRIDE
-    boxes = np.hstack([(centres - reach[:, :2]) * pixel, (reach[:, :2] + reach[:, 2:]) * pixel])
-    return boxes, 1 / (1 + np.exp(-logits[chosen]))
-
-
-def vote(
-    views: Sequence[tuple[NDArray[Any], Floats]], threshold: float
-) -> tuple[NDArray[Any], Floats]:
-    """One box for each object, best first, from the cells that agree on it.
-
-    Its score is the mean over the views. Clutter seldom looks like an object in all of them.
-    """
-    boxes, scores = map(np.concatenate, zip(*views, strict=True))
-    in_view = (
-        np.repeat(np.eye(len(views), dtype=np.float32), [len(s) for _, s in views], axis=1) * scores
-    )
-    areas, free = boxes[:, 2] * boxes[:, 3], scores.copy()
-    found: list[tuple[float, NDArray[Any]]] = []
-    while len(found) < MAX_PROPOSALS and free.max(initial=0) > threshold:
-        best = free.argmax()
-        shared = intersections(boxes[best], boxes)[0]
-        overlap = shared / (areas + areas[best] - shared)
-        free[(overlap >= SAME_OBJECT) | (shared >= CONTAINED * areas)] = 0
-        if (score := float((in_view * (overlap > AGREEING)).max(axis=1).mean())) >= threshold:
-            votes = (overlap > AGREEING) * scores**2
-            found.append((score, votes @ boxes / votes.sum()))
-    found.sort(key=lambda entry: -entry[0])
-    return np.reshape([box for _, box in found], (-1, 4)), np.array(
-        [s for s, _ in found], np.float32
-    )
+def network_inputs(
+    image: Grey, card: DetectorDesign, detail: float = 1.0
+) -> Iterator[NetworkInput]:
+    """Each of the card's views of the rectangle around the fan. A black frame has none."""
+    x, y, width, height = rectangle = tuple(cv2.boundingRect(image))
+    if not width:
+        return
+    lit, fan_height = image[y : y + height, x : x + width], max(height, MIN_FAN_HEIGHT * len(image))
+    scale, table = card.rows / fan_height, None
+    if card.max_aspect:
+        scale *= min(1, card.max_aspect * fan_height / width) ** 0.5
+    for view in card.views:
+        small = shrink(lit, min(scale * detail * view.zoom, MAX_COLUMNS / width))
+        padded = np.zeros([-(-side // ALIGNMENT) * ALIGNMENT for side in small.shape], np.uint8)
+        padded[: len(small), : small.shape[1]] = small[:, ::-1] if view.mirrored else small
+        if card.levelled:
+            table = levelling_table(small) if table is None else table
+            cv2.LUT(padded, table, padded)
+        pixel = np.divide(lit.shape, small.shape)[::-1]
+        yield NetworkInput(padded[None, None].astype(np.float32), pixel, rectangle, view.mirrored)
 
 
 class Detector:
@@ -99,37 +76,40 @@ class Detector:
 
     @cached_property
     def _session(self) -> InferenceSession:
-        with blamed_on("the detector's graph does not load", Exception):
+        with blamed_on("the detector's graph does not load"):
             return self.runtime.load(self.graph, ["cells"], self.card.int8_ranges)
 
     def prepare(self) -> None:
-        self.propose(np.ones((FAN_ROWS, ALIGNMENT), np.uint8), 1)
+        self.propose(np.ones((self.card.rows, ALIGNMENT), np.uint8), 1)
 
     def cells(self, frames: Floats) -> Floats:
-        with blamed_on("the detector's graph does not run", Exception):
+        with blamed_on("the detector's graph does not run", *SESSION_ERRORS):
             cells: Floats = self._session.run(None, {"frames": frames})[0][0]
             if cells.ndim != 3 or len(cells) != 5 or not np.isfinite(cells).all():
                 raise SonarError("it must give five finite maps")
         return cells
 
     def propose(
-        self, image: Grey, threshold: float, detail: float = 1.0
+        self, image: Grey, threshold: float, detail: float = 1.0, limit: int = MAX_PROPOSALS
     ) -> tuple[NDArray[Any], Floats]:
-        """Whole-pixel boxes inside the lit part of the frame, and their scores, best first."""
-        lit, corner, scale = lit_part(image)
-        if not lit.size:
+        """Whole-pixel boxes inside the lit part of the frame, and their scores, best first.
+
+        Past `limit` boxes, only those that may reach the card's threshold are looked at.
+        """
+        views = [self._candidates(view) for view in network_inputs(image, self.card, detail)]
+        if not views:
             return np.zeros((0, 4), int), np.zeros(0, np.float32)
-        views = []
-        for zoom, mirrored in VIEWS:
-            frames, pixel = network_input(lit, scale * detail * zoom, mirrored=mirrored)
-            boxes, scores = decode_cells(self.cells(frames), pixel)
-            if mirrored:
-                boxes[:, 0] = lit.shape[1] - boxes[:, 0] - boxes[:, 2]
-            views.append((boxes, scores))
-        boxes, scores = vote(views, threshold)
+        boxes, scores = nms_with_voting(views, threshold, limit, self.card.threshold)
         limits = image.shape[::-1]
-        near = np.rint(boxes[:, :2] + corner).clip(0, limits).astype(int)
-        far = np.rint(boxes[:, :2] + boxes[:, 2:] + corner).clip(0, limits).astype(int)
+        near = np.rint(boxes[:, :2]).clip(0, limits).astype(int)
+        far = np.rint(boxes[:, :2] + boxes[:, 2:]).clip(0, limits).astype(int)
         boxes = np.hstack([near, far - near])
         in_fan = [image[y : y + h, x : x + w].any() for x, y, w, h in boxes.tolist()]
         return boxes[in_fan], scores[in_fan]
+
+    def _candidates(self, view: NetworkInput) -> Candidates:
+        boxes, scores = decode_cells(self.cells(view.frames), self.card.stride, view.pixel)
+        if view.mirrored:
+            boxes[:, 0] = view.lit[2] - boxes[:, 0] - boxes[:, 2]
+        boxes[:, :2] += view.lit[:2]
+        return Candidates(boxes, scores, self.card.resolved_side * float(view.pixel[1]))
