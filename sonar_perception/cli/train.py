@@ -11,9 +11,12 @@ from sonar_perception.settings import SensorSettings
 
 @with_settings
 def train(
-    data: Annotated[list[Path], Argument(help="A data set; for the detector, labelled sources.")],
     output: Output,
     sensor: SensorSettings,
+    data: Annotated[
+        list[Path] | None,
+        Argument(help="A data set; for the detector, labelled sources. None: simulation alone."),
+    ] = None,
     network: Annotated[
         str | None, Option(help="Such as resnet20-96 or autoencoder-32; or compact, or detector.")
     ] = None,
@@ -43,6 +46,12 @@ def train(
     )
     print(
         run_training(
-            request, data, output, sensor=sensor, boxes=boxes, threads=threads, overwrite=overwrite
+            request,
+            data or [],
+            output,
+            sensor=sensor,
+            boxes=boxes,
+            threads=threads,
+            overwrite=overwrite,
         )
     )

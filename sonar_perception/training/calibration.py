@@ -4,12 +4,13 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from sonar_perception.datasets.dataset import LabelledFrame
-from sonar_perception.models.detector import lit_part, network_input
+from sonar_perception.models.detector import network_inputs
+from sonar_perception.models.detector_design import DetectorDesign
 from sonar_perception.models.onnx.graphs import Graph, read_graph
 from sonar_perception.models.onnx.int8 import CLAMPS, without_pads
 from sonar_perception.models.onnx.runtime import Runtime
 from sonar_perception.records import Floats, Grey
+from sonar_perception.simulation.random_frames import random_frame
 from sonar_perception.sonar.crops import resize
 
 Ranges = dict[str, tuple[float, float]]
@@ -27,9 +28,13 @@ def encoder_ranges(stored: bytes, architecture: str, size: int, crops: Sequence[
     return _ranges(stored, "crops", np.array_split(squares, len(squares) // BATCH + 1))
 
 
-def detector_ranges(stored: bytes, frames: Sequence[LabelledFrame]) -> Ranges:
-    parts = (lit_part(frame.image) for frame in frames[:: len(frames) // SAMPLES + 1])
-    return _ranges(stored, "frames", (network_input(lit, s)[0] for lit, _, s in parts if lit.size))
+def detector_ranges(stored: bytes, design: DetectorDesign, frames: Sequence[Grey]) -> Ranges:
+    """On simulated frames, and as many of the recorded ones."""
+    random, count = np.random.default_rng(0), SAMPLES // 4
+    images = [random_frame(random).image for _ in range(count)]
+    images += frames[:: len(frames) // count + 1]
+    views = (view.frames for image in images for view in network_inputs(image, design))
+    return _ranges(stored, "frames", views)
 
 
 def _ranges(stored: bytes, input_name: str, batches: Iterable[Floats]) -> Ranges:

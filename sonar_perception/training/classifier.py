@@ -47,8 +47,14 @@ def fit_network(
     torch.manual_seed(training.seed)
     network = build_network(training.architecture, training.width, training.size, len(classes))
     if start:
-        same_classes = list(start.card.labels) == classes
-        import_weights(network, start.graph, skip=None if same_classes else "classifier")
+        fresh = ["decoder"]  # An autoencoder is stored without it.
+        is_resized = start.card.size != training.size
+        # MobileNet flattens its last map, so its classifier is tied to one size.
+        if list(start.card.labels) != classes or (
+            is_resized and training.architecture == "mobilenet"
+        ):
+            fresh.append("classifier")
+        import_weights(network, start.graph, skip=fresh)
     squares = resize(data.crops, training.size)
     network.mean.fill_(float(squares.mean()))
     device = choose_device(training.device)
@@ -63,9 +69,9 @@ def fit_network(
             return functional.mse_loss(taps["reconstruction"].float(), crops / 255)
         smoothing = training.recipe.label_smoothing
         loss = functional.cross_entropy(taps[LOGITS], targets[batch], label_smoothing=smoothing)
-        if weight := training.recipe.keep_likeness:
+        if weight := training.recipe.similarity_loss:
             loss += weight * functional.mse_loss(
-                _likeness(next(iter(taps.values()))), _likeness(crops)
+                _cosine_similarities(next(iter(taps.values()))), _cosine_similarities(crops)
             )
         return loss
 
@@ -74,7 +80,7 @@ def fit_network(
     return network.cpu(), checkpoint
 
 
-def _likeness(batch: Tensor) -> Tensor:
+def _cosine_similarities(batch: Tensor) -> Tensor:
     """The correlation between each pair of examples."""
     rows = functional.normalize((batch - batch.mean(0)).flatten(1).float())
     return (rows @ rows.T).float()

@@ -2,12 +2,14 @@
 
 import logging
 import warnings
+from collections.abc import Collection
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.utils.flop_counter import FlopCounterMode
 
+from sonar_perception.errors import SonarError
 from sonar_perception.models.onnx.graphs import Graph, read_graph
 
 OPSET = 18
@@ -59,14 +61,17 @@ def export_graph(
     return graph.serialise()
 
 
-def import_weights(network: nn.Module, stored: bytes, skip: str | None = None) -> None:
-    """Load the stored weights that fit, except those whose names start with `skip`."""
+def import_weights(network: nn.Module, stored: bytes, skip: Collection[str] = ()) -> None:
+    """Load every weight, except those of the submodules in `skip`."""
     weights = read_graph(stored).weights
     state = network.state_dict()
     for name, fresh in state.items():
+        if name.split(".")[0] in skip or name.endswith("num_batches_tracked"):
+            continue
         found = weights.get(f"network.{name}")
-        if found is not None and found.shape == fresh.shape and name.split(".")[0] != skip:
-            state[name] = torch.from_numpy(np.array(found))
+        if found is None or found.shape != fresh.shape:
+            raise SonarError(f"the stored network has no weight {name} shaped {tuple(fresh.shape)}")
+        state[name] = torch.from_numpy(np.array(found))
     network.load_state_dict(state)
 
 

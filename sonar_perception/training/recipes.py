@@ -1,6 +1,7 @@
 """Training recipes by name."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from sonar_perception.errors import SonarError
 
@@ -12,14 +13,20 @@ class Recipe:
     learning_rate: float
     batch_size: int
     one_cycle: bool = True
+    warm_up: float = 0.15  # The share of a cycle in which the learning rate rises.
+    muon: bool = False  # For the hidden layers, in place of AdamW.
+    simulated: float = 0.0  # The share of simulated examples, where there are real ones too.
     weight_decay: float = 0.0
     label_smoothing: float = 0.0
     shift: float = 0.0  # The largest shift, as a share of the side.
     mirror: bool = False
     flip_up_down: bool = False
-    keep_likeness: float = 0.0  # Of a loss that keeps the default tap as varied as the crops are.
+    # The weight of a similarity-preserving loss, which keeps the default tap varied.
+    similarity_loss: float = 0.0
     bfloat16: bool = True  # Where the processor has it.
 
+
+_mixed = partial(Recipe, warm_up=0.04, muon=True, weight_decay=0.05)
 
 RECIPES = {
     recipe.name: recipe
@@ -55,11 +62,11 @@ RECIPES = {
             label_smoothing=0.1,
             shift=0.05,
             mirror=True,
-            keep_likeness=20,
+            similarity_loss=20,
         ),
-        Recipe("compact", epochs=12, learning_rate=6e-3, batch_size=128, weight_decay=0.03),
-        Recipe("detector", epochs=70, learning_rate=4e-3, batch_size=16, weight_decay=0.05),
-        Recipe("detector-tuning", epochs=10, learning_rate=1e-3, batch_size=16, weight_decay=0.05),
+        _mixed("compact", epochs=40, learning_rate=4e-3, batch_size=64, simulated=0.5),
+        _mixed("detector", epochs=70, learning_rate=4e-3, batch_size=16, simulated=0.5),
+        _mixed("detector-tuning", epochs=10, learning_rate=1e-3, batch_size=16, simulated=0.5),
     )
 }
 

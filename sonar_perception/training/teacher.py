@@ -1,4 +1,4 @@
-"""The ImageNet network whose middle layers the default encoder imitates."""
+"""The ImageNet network from whose middle layers the compact encoder is distilled."""
 
 import torch
 from torch import Tensor
@@ -9,7 +9,7 @@ from sonar_perception.training.loop import mixed_precision
 from sonar_perception.training.nets.compact import standardised
 
 NAME = "microsoft/resnet-50"  # Apache-2.0.
-SIZE, GRID = 96, 4
+SIZE = 96
 STAGE_WEIGHTS = (0, 0.7, 1)  # The fourth stage knows too much about cats and dogs.
 
 
@@ -24,8 +24,8 @@ class Teacher:
         self._network.to(device, memory_format=torch.channels_last)
         self._device = device
 
-    def describe(self, crops: Tensor) -> Tensor:
-        """Features shaped (n, GRID, GRID, channels), of grey levels shaped (n, 1, SIZE, SIZE)."""
+    def features(self, crops: Tensor, grid: int) -> Tensor:
+        """Shaped (n, grid, grid, channels), of grey levels shaped (n, 1, SIZE, SIZE)."""
         images = standardised(crops.to(self._device, torch.float32)).expand(-1, 3, -1, -1)
         parts = []
         with torch.no_grad(), mixed_precision(self._device):
@@ -33,5 +33,5 @@ class Teacher:
             for stage, weight in zip(self._network.encoder.stages, STAGE_WEIGHTS, strict=False):
                 maps = stage(maps)
                 if weight:
-                    parts.append(weight * functional.adaptive_avg_pool2d(maps, GRID).float().sqrt())
+                    parts.append(weight * functional.adaptive_avg_pool2d(maps, grid).float().sqrt())
         return torch.cat(parts, 1).permute(0, 2, 3, 1)

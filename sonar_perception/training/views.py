@@ -1,61 +1,65 @@
-"""The default encoder's material: real and simulated objects, as other sonars would see them."""
+"""The compact encoder's examples: simulated and real objects, as many sonars would see them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 
 from sonar_perception.datasets.dataset import Example
-from sonar_perception.records import Box, Grey
-from sonar_perception.simulation.shapes import FAMILIES, random_shape
-from sonar_perception.simulation.views import random_view
+from sonar_perception.records import Floats, Grey
+from sonar_perception.simulation.random_crops import crop_of, random_views
+from sonar_perception.sonar.crops import resize
 
-SIMULATED_SHARE = 0.45
-SHAPES_PER_FAMILY = 40
+VIEWS_PER_OBJECT, PAIRS_PER_OBJECT = 3, 12  # Casting a view costs as much as learning five crops.
+
+
+class View(NamedTuple):
+    image: Grey
+    clean: Floats  # As in `Crop`; NaN for a real object, of which it is not known.
+    identity: int  # Views of one object share it.
 
 
 class Views:
-    """Draws crops, each with the number of its object."""
+    def __init__(self, examples: Sequence[Example], simulated: float) -> None:
+        """`simulated` is the share of such objects, where there are real ones too."""
+        groups: dict[str, list[Grey]] = {}
+        for example in examples:
+            groups.setdefault(example.group or example.label, []).append(example.crop)
+        self._real, self._simulated = list(groups.values()), simulated if examples else 1
 
-    def __init__(self, examples: Sequence[Example]) -> None:
-        self._examples = examples
-        names = dict.fromkeys(example.group or example.label for example in examples)
-        self._numbers = {name: number for number, name in enumerate(names)}
-        random = np.random.default_rng(0)
-        self._shapes = [
-            random_shape(random, family) for family in FAMILIES for _ in range(SHAPES_PER_FAMILY)
-        ]
-        self.objects = len(names) + len(self._shapes)
-
-    def draw(self, random: Generator) -> tuple[Grey, int]:
-        if random.random() < SIMULATED_SHARE:
-            number = int(random.integers(len(self._shapes)))
-            patch, box = random_view(self._shapes[number], random)
-            crop = _framed(patch, box, random.uniform(0.95, 1.7), random)
-            return _resensed(crop, random), len(self._numbers) + number
-        example = self._examples[int(random.integers(len(self._examples)))]
-        whole = Box(0, 0, *example.crop.shape[::-1])
-        crop = _framed(example.crop, whole, random.uniform(0.55, 1.25), random)
-        return _resensed(crop, random), self._numbers[example.group or example.label]
+    def draw(self, size: int, random: Generator) -> Iterator[View]:
+        """Without end. Each two in turn are a pair, which shows one object."""
+        unknown = np.full((size // 2, size // 2, 3), np.nan, np.float32)
+        while True:
+            if random.random() < self._simulated:
+                patches, identity = random_views(random, VIEWS_PER_OBJECT), random.integers(1 << 62)
+                for number in range(2 * PAIRS_PER_OBJECT):
+                    yield View(
+                        *crop_of(patches[number % len(patches)], size, random), -int(identity)
+                    )
+            else:
+                crops = self._real[group := int(random.integers(len(self._real)))]
+                for number in random.integers(len(crops), size=2 * PAIRS_PER_OBJECT):
+                    crop = _through_another_sonar(_reframed(crops[number], random), random)
+                    yield View(resize([crop], size)[0, 0], unknown, group)
 
 
-def _framed(image: Grey, box: Box, margin: float, random: Generator) -> Grey:
-    """The box as another hand might have drawn it, on a sonar mounted another way."""
-    sides = np.array(box[2:], float)
-    if random.random() < 0.3:
-        sides[:] = sides.max()
-    sides = np.maximum(sides * margin * np.exp(random.normal(0, 0.12, 2)), 12)
-    angle = random.normal(0, 0.2) + (random.random() < 0.25) * random.integers(4) * np.pi / 2
+def _reframed(image: Grey, random: Generator) -> Grey:
+    """The box as another hand might have drawn it."""
+    whole = np.array(image.shape[::-1], float)
+    sides = np.maximum(whole * random.uniform(0.7, 1.25) * np.exp(random.normal(0, 0.1, 2)), 12)
+    angle = random.normal(0, 0.2)
     cos, sin = np.cos(angle), np.sin(angle)
     linear = np.array([[cos, -sin], [sin, cos]]) * (random.choice([-1, 1]), 1)
-    centre = np.add(box[:2], np.divide(box[2:], 2)) + random.normal(0, 0.06, 2) * sides
+    centre = whole / 2 + random.normal(0, 0.06, 2) * sides
     warp = np.column_stack([linear, sides / 2 - linear @ centre])
     size = (int(sides[0]), int(sides[1]))
     return np.asarray(cv2.warpAffine(image, warp, size, borderMode=cv2.BORDER_REFLECT), np.uint8)
 
 
-def _resensed(crop: Grey, random: Generator) -> Grey:
+def _through_another_sonar(crop: Grey, random: Generator) -> Grey:
     """Another resolution, beam width, speckle and display curve."""
     levels = crop.astype(np.float32)
     if random.random() < 0.4:

@@ -1,4 +1,4 @@
-"""The default encoder: a small residual network whose features suit few-shot heads."""
+"""The shipped models' encoder: a small residual network whose embeddings suit few-shot heads."""
 
 from itertools import pairwise
 
@@ -6,13 +6,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from sonar_perception.errors import SonarError
 from sonar_perception.training.nets.layers import Network, Taps
 
-SIZE = 64
-WIDTH = 32
-TAUGHT_CHANNELS, IDENTITY_FEATURES = 104, 128
-KEPT_CHANNELS = 52  # Of `texture`, whose first channels carry the most.
-PART_LENGTHS = {"edges": 1, "texture": 1.1, "identity": 0.6, "layout": 0.9}
+SIZE, WIDTH = 64, 32
+STRIDE = 16  # Of the last stage.
+TEXTURE_CHANNELS, SHAPE_CHANNELS, IDENTITY_FEATURES = 64, 32, 128
+KEPT_CHANNELS = 20  # Of `texture`, whose first channels carry the most.
+PART_LENGTHS = {"edges": 1, "texture": 1, "shape": 1, "identity": 0.6, "layout": 0.8}
 FEATURE_LENGTH = 24  # Puts values near 1, as a linear SVM with C=1 expects.
 
 
@@ -31,28 +32,35 @@ class Residual(nn.Module):
 
 
 class Compact(Network):
-    """Its 2,048 features have four parts, which fail in different ways.
+    """Its embedding, of 2,048 values at the usual size, has parts that fail in different ways.
 
-    `edges` is an early 4x4 map, and `texture` a late one that imitates an ImageNet network.
-    `identity` is pooled, and tells objects apart in any pose. `layout` is the crop itself at 8x8.
+    `edges` is an early map. Of the late ones, `texture` is distilled from an ImageNet network and
+    `shape` can redraw the object without noise. `identity` is pooled, and tells objects apart in
+    any pose. `layout` is the crop itself, shrunk.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, width: int = WIDTH, size: int = SIZE, classes: int = 0) -> None:
         super().__init__()
+        if size % STRIDE:
+            raise SonarError(f"compact needs a size that is a multiple of {STRIDE}, not {size}")
+        widths, wide = (width // 2, width, 2 * width, 4 * width), 12 * width
         self.stem = nn.Sequential(
-            nn.Conv2d(1, 16, 5, 2, 2, bias=False), nn.BatchNorm2d(16), nn.ReLU(inplace=True)
+            nn.Conv2d(1, widths[0], 5, 2, 2, bias=False),
+            nn.BatchNorm2d(widths[0]),
+            nn.ReLU(inplace=True),
         )
         self.stages = nn.Sequential(
             *(
                 nn.Sequential(unit(inputs, outputs, 2), Residual(outputs))
-                for inputs, outputs in pairwise((16, WIDTH, 2 * WIDTH, 4 * WIDTH))
+                for inputs, outputs in pairwise(widths)
             ),
-            nn.Conv2d(4 * WIDTH, 12 * WIDTH, 1, bias=False),
-            nn.BatchNorm2d(12 * WIDTH),
+            nn.Conv2d(widths[-1], wide, 1, bias=False),
+            nn.BatchNorm2d(wide),
             nn.ReLU(inplace=True),
         )
-        self.texture = nn.Conv2d(12 * WIDTH, TAUGHT_CHANNELS, 1)
-        self.identity = nn.Linear(12 * WIDTH, IDENTITY_FEATURES)
+        self.texture = nn.Conv2d(wide, TEXTURE_CHANNELS, 1)
+        self.shape = nn.Conv2d(wide, SHAPE_CHANNELS, 1)
+        self.identity = nn.Linear(wide, IDENTITY_FEATURES)
 
     def taps(self, centred: Tensor) -> Taps:
         levels = standardised(centred)
@@ -64,17 +72,22 @@ class Compact(Network):
         taps = {
             "edges": functional.avg_pool2d(early, 2),
             "texture": self.texture(maps),
+            "shape": self.shape(maps),
             "identity": self.identity(maps.mean((2, 3))),
             "layout": functional.avg_pool2d(levels, 8),
         }
-        # What is even across a crop tells more about the sonar's speckle than about the object.
-        edges, texture = taps["edges"], taps["texture"][:, :KEPT_CHANNELS]
-        parts = taps | {
-            "edges": edges - edges.mean((2, 3), keepdim=True),
-            "texture": texture - 0.7 * texture.mean((2, 3), keepdim=True),
-        }
-        rows = [PART_LENGTHS[name] * _unit_rows(part.flatten(1)) for name, part in parts.items()]
-        return {"features": FEATURE_LENGTH * torch.cat(rows, 1), **taps}
+        return taps if self.training else {"features": _embedding(taps), **taps}
+
+
+def _embedding(taps: Taps) -> Tensor:
+    # What is even across a crop tells more about the sonar's speckle than about the object.
+    edges, texture = taps["edges"], taps["texture"][:, :KEPT_CHANNELS]
+    parts = taps | {
+        "edges": edges - edges.mean((2, 3), keepdim=True),
+        "texture": texture - 0.7 * texture.mean((2, 3), keepdim=True),
+    }
+    rows = [PART_LENGTHS[name] * _unit_rows(part.flatten(1)) for name, part in parts.items()]
+    return FEATURE_LENGTH * torch.cat(rows, 1)
 
 
 def standardised(crops: Tensor) -> Tensor:

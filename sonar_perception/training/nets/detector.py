@@ -1,5 +1,6 @@
-"""A small, fully convolutional, class-agnostic detector."""
+"""A small, fully convolutional, class-agnostic detector with a feature pyramid."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 import torch
@@ -9,30 +10,30 @@ from torch.nn import functional
 from sonar_perception.training.nets.compact import Residual, unit
 from sonar_perception.training.nets.layers import Taps
 
-WIDTHS = (16, 32, 64, 96, 128)
-NECK = 32
-
 
 class DetectorNet(nn.Module):
-    """For each cell of four pixels: a score, and the log distances to its box's four sides.
+    """For each cell of `stride` pixels: a score, and the log distances to its box's four sides.
 
-    The frame's sides must be multiples of 32.
+    `widths` are the channels of the stem and of four stages, each of which halves the frame, and
+    `depths` count each stage's residual blocks. The frame's sides must be multiples of 32.
     """
 
-    def __init__(self) -> None:
+    def __init__(
+        self, widths: Sequence[int], depths: Sequence[int], neck: int, stride: int
+    ) -> None:
         super().__init__()
-        self.stem = unit(1, WIDTHS[0], 2)
+        self.stem = unit(1, widths[0], 2)
         self.stages = nn.ModuleList(
-            nn.Sequential(unit(inputs, outputs, 2), Residual(outputs))
-            for inputs, outputs in pairwise(WIDTHS)
+            nn.Sequential(unit(inputs, outputs, 2), *(Residual(outputs) for _ in range(depth)))
+            for (inputs, outputs), depth in zip(pairwise(widths), depths, strict=True)
         )
         self.laterals = nn.ModuleList(
-            nn.Sequential(nn.Conv2d(width, NECK, 1, bias=False), nn.BatchNorm2d(NECK))
-            for width in WIDTHS[1:]
+            nn.Sequential(nn.Conv2d(width, neck, 1, bias=False), nn.BatchNorm2d(neck))
+            for width in widths[stride.bit_length() - 2 :]
         )
-        self.merge = unit(NECK, NECK)
-        self.neck = unit(NECK, NECK)
-        self.head = nn.Conv2d(NECK, 5, 1)
+        self.merge = unit(neck, neck)
+        self.neck = unit(neck, neck)
+        self.head = nn.Conv2d(neck, 5, 1)
         assert self.head.bias is not None
         with torch.no_grad():
             self.head.bias.copy_(torch.tensor([-4.0, 2.3, 2.3, 2.3, 2.3]))
@@ -41,12 +42,16 @@ class DetectorNet(nn.Module):
         maps = self.stem((frames - 64) / 64)
         if self.training:  # A one-channel input does not pass its memory format on.
             maps = maps.contiguous(memory_format=torch.channels_last)
-        levels = []
-        for stage, lateral in zip(self.stages, self.laterals, strict=True):
-            maps = stage(maps)
-            levels.append(lateral(maps))
-        merged = self.merge((levels[1] + _doubled(levels[2] + _doubled(levels[3]))).relu())
-        neck = self.neck((levels[0] + _doubled(merged)).relu())
+        outputs = []
+        for stage in self.stages:
+            outputs.append(maps := stage(maps))
+        finest, *coarser, merged = (
+            lateral(maps)
+            for lateral, maps in zip(self.laterals, outputs[-len(self.laterals) :], strict=True)
+        )
+        for level in reversed(coarser):
+            merged = level + _doubled(merged)
+        neck = self.neck((finest + _doubled(self.merge(merged.relu()))).relu())
         return {"cells": self.head(neck)}
 
 

@@ -5,8 +5,11 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from sonar_perception.errors import SonarError
+from sonar_perception.models.detector_design import DetectorDesign
+from sonar_perception.training.nets import compact
 from sonar_perception.training.nets.autoencoder import Autoencoder
 from sonar_perception.training.nets.densenet121 import DenseNet121
+from sonar_perception.training.nets.detector import DetectorNet
 from sonar_perception.training.nets.layers import Network
 from sonar_perception.training.nets.minixception import MiniXception
 from sonar_perception.training.nets.mobilenet import MobileNet
@@ -18,7 +21,7 @@ SIZES = range(32, 257, 8)
 
 class Architecture(NamedTuple):
     build: Callable[[int, int, int], Network]
-    width: int  # The paper's choice, from its Table I.
+    width: int  # For the paper's networks, its choice in Table I.
 
 
 ARCHITECTURES = {
@@ -28,6 +31,7 @@ ARCHITECTURES = {
     "squeezenet": Architecture(SqueezeNet, 32),
     "minixception": Architecture(MiniXception, 16),
     "autoencoder": Architecture(Autoencoder, 128),
+    "compact": Architecture(compact.Compact, compact.WIDTH),
 }
 
 
@@ -46,11 +50,17 @@ def build_network(name: str, width: int, size: int, classes: int) -> Network:
     return architecture_named(name).build(width, size, classes)
 
 
+def build_detector(design: DetectorDesign) -> DetectorNet:
+    return DetectorNet(design.sizes.widths, design.sizes.depths, design.sizes.neck, design.stride)
+
+
 AUTOENCODER_SIZE = 96
 
 
 def parse_network(name: str) -> tuple[str, int, int]:
     """The architecture, width and size that a name such as `resnet20-96` stands for."""
+    if name.lower() == "compact":
+        return "compact", compact.WIDTH, compact.SIZE
     if not (parts := re.fullmatch(r"(\w+)-([0-9]{1,4})", name.lower())):
         raise SonarError(f"network must be like resnet20-96, or compact, or detector; not {name!r}")
     if parts[1] == "autoencoder":

@@ -1,0 +1,26 @@
+"""A detector's default threshold, chosen on simulated validation frames of clutter alone."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from sonar_perception.models.detector import Detector
+from sonar_perception.records import Grey
+from sonar_perception.simulation.random_frames import random_frame
+
+VALIDATION_SEED, VALIDATION_FRAMES = 1_000_003, 1500
+FALSE_ALARMS_PER_FRAME = 1 / 30  # Under the promised 1 in 20, because the sample is finite.
+LOWEST_THRESHOLD = 0.25
+
+
+def clutter_frames(seed: int, count: int) -> Iterator[Grey]:
+    random = np.random.default_rng(seed)
+    return (random_frame(random, with_objects=False).image for _ in range(count))
+
+
+def choose_threshold(detector: Detector) -> float:
+    """The lowest that keeps to the rate of false alarms, rounded up to a hundredth."""
+    frames = clutter_frames(VALIDATION_SEED, VALIDATION_FRAMES)
+    scores = [score for image in frames for score in detector.propose(image, LOWEST_THRESHOLD)[1]]
+    surplus = sorted(scores, reverse=True)[int(FALSE_ALARMS_PER_FRAME * VALIDATION_FRAMES) :]
+    return int(100 * surplus[0] + 1) / 100 if surplus else LOWEST_THRESHOLD
