@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+import msgspec
 import numpy as np
 
 from benchmarks.shared import frames_of
@@ -11,7 +12,7 @@ from sonar_perception.models.card import DetectorCard, Provenance
 from sonar_perception.models.detector import LOWEST_SCORE, Detector
 from sonar_perception.models.onnx.runtime import Runtime
 from sonar_perception.reports.tables import Table
-from sonar_perception.training.detector import fit_detector
+from sonar_perception.training.detector import NEW_DESIGN, fit_detector
 from sonar_perception.training.recipes import RECIPES
 
 LEFT_OUT, EPOCHS, BOXES = ("hook", "propeller"), 24, 10
@@ -25,8 +26,9 @@ def tables() -> Iterator[Table]:
         if frame.scene not in VALIDATION_SCENES
         and not any(label in LEFT_OUT for _, label in frame.boxes)
     ]
+    card = DetectorCard(**msgspec.structs.asdict(NEW_DESIGN), provenance=Provenance(data=""))
     graph, _ = fit_detector(frames, replace(RECIPES["detector"], epochs=EPOCHS))
-    detector, hits = Detector(DetectorCard(provenance=Provenance(data="")), graph, Runtime()), {}
+    detector, hits = Detector(card, graph, Runtime()), {}
     for frame in frames_of("test"):
         proposals = detector.propose(frame.image, LOWEST_SCORE)[0][:BOXES]
         for box, label in frame.boxes:

@@ -99,7 +99,8 @@ def test_files_from_a_newer_version_are_refused(tmp_path):
 
 
 def test_a_head_that_would_overflow_is_refused(model, tmp_path):
-    replace(model, head=replace(model.head, coefficients=model.head.coefficients * 1e36)).save("m")
+    centres = replace(model.head.centres, coefficients=model.head.centres.coefficients * 1e36)
+    replace(model, head=replace(model.head, centres=centres)).save("m")
     with pytest.raises(sp.SonarError, match="huge"):
         sp.load_model("m")
 

@@ -7,7 +7,7 @@ import pytest
 
 import sonar_perception as sp
 from sonar_perception.boxes import pairwise_iou
-from sonar_perception.evaluation.detection import ScoredFrame, pair_up
+from sonar_perception.evaluation.detection import ScoredFrame, match_boxes
 
 
 @pytest.fixture
@@ -21,7 +21,9 @@ def test_objects_are_found_and_named_at_any_resolution(pipeline, dive, scale):
     for frame, boxes in dive[::4]:
         found = pipeline.process(cv2.resize(frame.image, None, fx=scale, fy=scale))
         truth = [box._replace(box=np.multiply(box.box, scale)) for box in boxes]
-        right += sum(claim is not None for claim in pair_up(ScoredFrame(truth, found), named=True))
+        right += sum(
+            claim is not None for claim in match_boxes(ScoredFrame(truth, found), named=True)
+        )
         total += len(boxes)
     assert right >= 0.85 * total
 
@@ -76,3 +78,48 @@ def test_limits_and_bad_settings_are_refused(model, dive):
         sp.Pipeline(model).process(image, [(0, 0, 5, 5)] * 1001)
     with pytest.raises(sp.SonarError, match="threshold"):
         sp.Pipeline(model, threshold=2)
+
+
+def test_a_model_is_loaded_by_its_path(taught):
+    assert sp.Pipeline(str(taught)).model.labels == ["crate", "ring", "wheel"]
+
+
+def test_no_name_is_reported_under_the_threshold(pipeline, dive):
+    frame = dive[0][0]
+    regions = pipeline.extract_regions(frame)
+    doubtful = regions._replace(evidence=regions.evidence.copy())
+    doubtful.evidence[:, :3] = (0.5, 0.5, 0.5)
+    found = pipeline.with_threshold(0.4).track_and_classify(frame, doubtful)
+    assert len(found) == (regions.objectness >= 0.4).sum() > 0
+    assert all(d.label == "unknown" and d.score == d.objectness >= 0.4 for d in found)
+    given = doubtful._replace(objectness=None)
+    for threshold, label in ((None, "crate"), (0.4, "unknown")):
+        topic = sp.Pipeline(pipeline.model, regions="topic", threshold=threshold)
+        assert {d.label for d in topic.track_and_classify(frame, given)} == {label}
+
+
+def test_one_pass_serves_every_higher_threshold(pipeline, dive):
+    frame = dive[3][0]
+    regions = pipeline.with_threshold(0.05).extract_regions(frame)
+    for threshold in (0.3, 0.7):
+        later = pipeline.with_threshold(threshold).track_and_classify(frame, regions)
+        direct = pipeline.with_threshold(threshold).process(frame)
+        assert [(d.box, d.label) for d in later] == [(d.box, d.label) for d in direct]
+
+
+def test_a_model_without_classes_finds_objects(model, dive):
+    found = sp.Pipeline(replace(model, head=None)).process(dive[0][0])
+    assert {(d.label, d.score == d.objectness) for d in found} == {("object", True)}
+
+
+def test_a_foreign_stream_is_reported_until_it_ends(taught, dive):
+    pipeline = sp.Pipeline(taught, regions="topic")
+    streaks = np.random.default_rng(0).exponential(size=(len(dive[0][0].image), 1))
+    for frame, boxes in dive[:4]:
+        foreign = frame._replace(image=(frame.image * streaks / 2).clip(0, 255).astype("u1"))
+        found = pipeline.process(foreign, [box for box, _ in boxes])
+    assert {d.label for d in found} == {"unknown"}
+    assert "unlike those that taught was taught on" in pipeline.foreign_warning
+    for frame, boxes in dive[:8]:
+        pipeline.process(frame, [box for box, _ in boxes])
+    assert pipeline.foreign_warning is None

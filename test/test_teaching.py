@@ -1,8 +1,10 @@
+import re
+
 import numpy as np
 import pytest
 
 import sonar_perception as sp
-from sonar_perception.live.journal import Journal
+from sonar_perception.io.fingerprints import fingerprint
 from sonar_perception.sonar.crops import cut
 
 from helpers import write_classes, write_dive
@@ -74,16 +76,77 @@ def test_a_class_left_out_scores_lower(model, examples, unseen):
 
 
 @pytest.mark.parametrize("name", ["default", "minixception-48"])
-def test_extending_keeps_the_other_classes(name, examples, unseen):
+def test_extending_learns_new_classes(name, examples, unseen):
     base = sp.load_model(name)
     extended = base.extend(*examples)
-    assert extended.labels[: len(base.labels)] == base.labels
+    assert extended.labels == [*base.labels, *dict.fromkeys(examples[1])]
     assert accuracy(extended, *unseen) >= 0.8
 
 
-@pytest.mark.parametrize("labels", [["a"], ["a", "unknown"], ["a", ""], ["a", 3]])
-def test_bad_labels_are_refused(model, examples, labels):
-    with pytest.raises(sp.SonarError):
+def of_classes(examples, *wanted):
+    return list(
+        zip(*(pair for pair in zip(*examples, strict=True) if pair[1] in wanted), strict=True)
+    )
+
+
+def test_extending_keeps_the_accuracy_on_the_other_classes(model, examples, unseen):
+    base = model.teach(*of_classes(examples, "crate", "ring"))
+    extended = base.extend(*of_classes(examples, "wheel"))
+    old = of_classes(unseen, "crate", "ring")
+    assert accuracy(extended, *old) >= accuracy(base, *old) - 0.05 >= 0.85
+    assert accuracy(extended, *of_classes(unseen, "wheel")) >= 0.8
+
+
+def test_letter_case_makes_no_new_class(model, examples):
+    crops = examples[0][:3]
+    mine = model.teach(crops, ["can", "Can", "CAN "])
+    assert mine.labels == mine.extend(crops, ["Can"] * 3).labels == ["can"]
+
+
+def test_the_fingerprints_of_taught_crops_survive_extending(model, examples):
+    crops, labels = examples
+    mine = model.teach(crops[:3], labels[:3])
+    for number in range(3, 8):
+        mine = mine.extend([crops[number]], [labels[number]])
+    prints = {print_ for origin in mine.origins() for print_ in origin.sources}
+    assert prints >= set(map(fingerprint, crops[:8]))
+    assert len(list(mine.origins())) == len(list(model.teach(crops, labels).origins())) + 1
+
+
+def another_sonar(crop):
+    """The same scene on a dark ground, with coarse streaks across the beams."""
+    streaks = np.random.default_rng(0).exponential(size=(len(crop), 1))
+    return (255 * (crop / 255) ** 2.5 * streaks).clip(0, 255).astype("u1")
+
+
+def test_another_sonar_gets_no_names_until_it_is_taught(taught, examples, unseen):
+    mine, foreign = sp.load_model(taught), list(map(another_sonar, unseen[0]))
+    assert {label for label, _ in mine.classify(foreign)} == {"unknown"}
+    assert mine.probabilities(foreign).max() < 0.5
+    rings = list(map(another_sonar, of_classes(examples, "ring")[0]))
+    answers = mine.extend(rings, ["ring"] * len(rings)).classify(foreign)
+    names = {(truth, label) for truth, (label, _) in zip(unseen[1], answers, strict=True)}
+    assert ("ring", "ring") in names
+    assert {label for _, label in names} <= {"ring", "unknown"}
+
+
+@pytest.mark.parametrize(("gain", "offset"), [(0.5, 0), (1.4, 0), (1, 25), (1, -25)])
+def test_a_change_of_gain_does_not_silence_a_model(taught, unseen, gain, offset):
+    crops = [(crop * float(gain) + offset).clip(0, 255).astype("u1") for crop in unseen[0]]
+    assert accuracy(sp.load_model(taught), crops, unseen[1]) >= 0.9
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [
+        (["a"], "one label for each crop"),
+        (["a", "Unknown"], "when no class fits"),
+        (["a", ""], "must be text"),
+        (["a", 3], "must be text"),
+    ],
+)
+def test_bad_labels_are_refused(model, examples, labels, message):
+    with pytest.raises(sp.SonarError, match=message):
         model.teach(examples[0][:2], labels)
 
 
@@ -92,7 +155,7 @@ def test_the_command_reports_on_held_out_groups(run, tmp_path, lesson_bag):
         "dataset", lesson_bag, write_dive(tmp_path / "other", seed=5, frames=6, gap=15), "-o", "set"
     )
     printed = run("teach", "set", "-o", "mine")
-    assert "% on held-out" in printed
+    assert float(re.search(r"Accuracy ([0-9.]+)% on held-out recordings", printed)[1]) > 70
     assert "Confusion" in printed
     assert sp.load_model("mine").labels == ["background", "crate", "ring", "wheel"]
 
@@ -102,13 +165,3 @@ def test_one_scene_gives_no_estimate(run, tmp_path, dive_bag, examples):
     assert "Cannot estimate accuracy" in run("teach", "set", "-o", "mine")
     write_classes(tmp_path / "few", examples[0][:2], ["a", "b"])
     assert "more examples" in run("teach", "few", "-o", "mine", "--overwrite")
-
-
-def test_lessons_survive_a_restart_and_can_be_undone(model, examples, tmp_path):
-    journal = Journal(model, tmp_path)
-    for label in ("first", "second"):
-        journal.record(journal.model.extend(examples[0][:1], [label]))
-    journal = Journal(model, tmp_path)
-    assert journal.model.labels[-2:] == ["first", "second"]
-    journal.undo()
-    assert Journal(model, tmp_path).model.labels == [*model.labels, "first"]

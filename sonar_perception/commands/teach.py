@@ -1,17 +1,116 @@
-"""`teach`: a new model from a few examples."""
+"""`teach`: a new model from boxed frames, or from a data set."""
 
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+
+from sonar_perception.datasets import watertank
+from sonar_perception.datasets.lessons import source_lessons, stored_lessons
 from sonar_perception.datasets.public import open_dataset
-from sonar_perception.evaluation.held_out import describe_estimate, teach_dataset
-from sonar_perception.io.outputs import check_output
-from sonar_perception.models.catalogue import load_model, model_file
+from sonar_perception.errors import SonarError
+from sonar_perception.evaluation.held_out import ENOUGH_EXAMPLES, describe_estimate, teach_dataset
+from sonar_perception.io.outputs import BAG_METADATA, check_output
+from sonar_perception.log import log
+from sonar_perception.models.card import Provenance
+from sonar_perception.models.catalogue import TEACHING_BASE, load_model, model_file
+from sonar_perception.models.lessons import Lesson
+from sonar_perception.models.model import Model
+from sonar_perception.models.teacher import FOLDS, Taught, Teacher
+from sonar_perception.reports.tables import Cell, Table
+from sonar_perception.settings import SensorSettings
+
+MAX_FRAMES = 400  # Of a longer recording, between half as many and this many are used.
+RARE = 40  # A frame with one of a class's first so many boxes is always used.
+WATERTANK_ROWS = 480
+NO_CHECK = (
+    f"Nothing was checked: that takes {FOLDS} labelled frames, and objects in several of them.\n"
+    "So the detector is changed only for what looks much like these frames."
+)
+NAMES_ONLY = (
+    "This data set holds no frames, so it taught names alone, and the detector is as it was.\n"
+    "To teach finding too, give the recording and its --boxes."
+)
 
 
-def teach(data: Path, output: Path, model: str | None, tap: str | None, *, overwrite: bool) -> str:
-    check_output(output, [data, model_file(model)], overwrite=overwrite)
-    base, examples = load_model(model), open_dataset(data)
-    taught, estimate = teach_dataset(base, examples, tap)
+@dataclass(frozen=True)
+class Teaching:
+    source: Path
+    sensor: SensorSettings
+    boxes: str | None = None
+    ignored: Sequence[str] = ()
+    model: str | None = None
+    tap: str | None = None
+
+    @property
+    def is_recording(self) -> bool:
+        return bool(self.boxes) or self.source.is_file() or (self.source / BAG_METADATA).is_file()
+
+
+def teach(job: Teaching, output: Path, *, overwrite: bool) -> str:
+    name = job.model or TEACHING_BASE
+    check_output(output, [job.source, job.boxes, model_file(name)], overwrite=overwrite)
+    taught, report = (_from_recording if job.is_recording else _from_dataset)(load_model(name), job)
     taught.save(output)
     written = f"Wrote {output}. Use it with  model:={output.resolve()}"
-    return f"{describe_estimate(estimate, examples)}\n{written}"
+    return f"{report}\n\nLicence: {taught.licence}\n{written}"
+
+
+def _from_recording(base: Model, job: Teaching) -> tuple[Model, str]:
+    lessons = _thinned(source_lessons(job.source, job.sensor, job.boxes, job.ignored))
+    origin = Provenance(data=f"{len(lessons)} boxed frames of {job.source.resolve().name}")
+    taught = Teacher(base, tap=job.tap).fit(lessons, origin)
+    counts = Counter(label.casefold() for lesson in lessons for _, label in lesson.boxes)
+    rows: list[list[Cell]] = [
+        [label, count, "more examples" if count < ENOUGH_EXAMPLES else ""]
+        for label in taught.model.labels
+        if (count := counts[label.casefold()])
+    ]
+    table = Table("classes", "", ["class", "boxes", "needs"], rows)
+    return taught.model, f"{table.text()}\n\n{_describe_finding(taught)}"
+
+
+def _from_dataset(base: Model, job: Teaching) -> tuple[Model, str]:
+    """Names come from all the crops, and finding from the frames that the data set holds."""
+    if job.ignored:
+        raise SonarError("--ignore is for a recording's boxes: in a data set, remove the folder")
+    data = open_dataset(job.source, job.sensor, lazy=True)
+    lessons, finding = stored_lessons(job.source), NAMES_ONLY
+    fan_rows = WATERTANK_ROWS if job.source.name == watertank.FRAMES else 0
+    if any(lesson.scene.object_labels for lesson in lessons):
+        origin = Provenance(data=data.name, sources=data.sources, licence=data.licence)
+        taught = Teacher(base, tap=job.tap).fit(lessons, origin)
+        base, finding = replace(taught.model, head=base.head), _describe_finding(taught)
+        fan_rows = int(np.median([len(lesson.frame.image) for lesson in lessons]))
+    del lessons  # A large data set needs their memory.
+    model, estimate = teach_dataset(base, data, job.tap, fan_rows)
+    return model, f"{describe_estimate(estimate, data)}\n\n{finding}"
+
+
+def _describe_finding(taught: Taught) -> str:
+    if not taught.check:
+        return NO_CHECK
+    return f"{taught.check.describe()}\nFrames of one dive are alike, so `evaluate` on another too."
+
+
+def _thinned(lessons: Iterable[Lesson]) -> list[Lesson]:
+    """Evenly spaced lessons and those of rare classes, without holding all of a long recording."""
+    rare: dict[int, Lesson] = {}
+    spaced: dict[int, Lesson] = {}
+    seen, step, total = Counter[str](), 1, 0
+    for total, lesson in enumerate(lessons, 1):
+        labels = [label for _, label in lesson.boxes]
+        if any(seen[label] < RARE for label in labels):
+            rare[total] = lesson
+        seen.update(labels)
+        if total % step == 0:
+            spaced[total] = lesson
+        if len(spaced) > MAX_FRAMES:
+            step *= 2
+            spaced = {number: kept for number, kept in spaced.items() if number % step == 0}
+    chosen = [lesson for _, lesson in sorted((rare | spaced).items())]
+    if len(chosen) < total:
+        log.info(f"teaching from {len(chosen)} of the {total} labelled frames")
+    return chosen

@@ -1,5 +1,6 @@
 """How well a taught head does on scenes that it was not fitted to."""
 
+import warnings
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,10 +11,11 @@ import numpy as np
 
 from sonar_perception.datasets.dataset import Dataset
 from sonar_perception.datasets.splits import independent_units, lone_classes
-from sonar_perception.models import teaching
-from sonar_perception.models.card import HeadCard, Provenance
+from sonar_perception.models.card import Provenance
+from sonar_perception.models.head import Head
 from sonar_perception.models.model import Model
-from sonar_perception.records import BACKGROUND, Floats
+from sonar_perception.models.teaching import Examples, class_names
+from sonar_perception.records import BACKGROUND, Indices
 from sonar_perception.reports.tables import Cell, Table, confusion_table, percent
 
 FOLDS = 4
@@ -34,38 +36,33 @@ class Estimate(NamedTuple):
         )
 
 
-def _folds(labels: Sequence[str], units: Sequence[str]) -> list[int]:
-    """Deal whole units out, each to the fold that has least of its classes."""
-    contents: dict[str, Counter[str]] = {}
-    for label, unit in zip(labels, units, strict=True):
-        contents.setdefault(unit, Counter())[label] += 1
-    totals, fold_of = Counter(labels), {}
-    folds: list[Counter[str]] = [Counter() for _ in range(FOLDS)]
-    for unit, classes in sorted(contents.items(), key=lambda item: -item[1].total()):
-        fold_of[unit] = int(
-            np.argmin([sum(fold[c] / totals[c] for c in classes) for fold in folds])
-        )
-        folds[fold_of[unit]] += classes
-    return [fold_of[unit] for unit in units]
+def _folds(labels: Sequence[str], units: Sequence[str]) -> Indices:
+    """Whole units, dealt out so that the folds have like shares of each class."""
+    from sklearn.model_selection import StratifiedGroupKFold  # It takes a while to import.
+
+    count = min(FOLDS, len(set(units)), max(Counter(labels).values()))
+    folds = np.zeros(len(labels), np.intp)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The least populated class")  # The report says so.
+        splits = StratifiedGroupKFold(count).split(folds, labels, units)
+        for fold, (_, members) in enumerate(splits):
+            folds[members] = fold
+    return folds
 
 
-def cross_validate(model: Model, card: HeadCard, rows: Floats, data: Dataset) -> Estimate:
-    """`rows` come from `example_rows`. A class is tested only where others of it were taught."""
+def cross_validate(model: Model, examples: Examples, data: Dataset) -> tuple[Examples, Estimate]:
+    """The examples with a novelty limit that spares them when held out, and how they fare then."""
     units, kind = independent_units(data)
-    labels, folds = np.array(data.labels, object), np.array(_folds(data.labels, units))
-    pairs: list[tuple[str, str]] = []
     if set(data.classes) - {BACKGROUND} <= set(lone_classes(data.labels, units)):
-        return Estimate(pairs, units, kind)
-    for fold in range(FOLDS):
-        taught = folds != fold
-        known = tuple(sorted(set(labels[taught])))
-        if (tested := ~taught & np.isin(labels, known)).any():
-            head = teaching.fit_head(
-                msgspec.structs.replace(card, labels=known), rows[:, taught], list(labels[taught])
-            )
-            answers = replace(model, head=head).predict(head.evidence(rows[0, tested]))[1]
-            pairs += zip(labels[tested], (answer.label for answer in answers), strict=True)
-    return Estimate(pairs, units, kind)
+        return examples, Estimate([], units, kind)
+    results = list(examples.cross_validate(_folds(data.labels, units)))
+    tested = np.concatenate([result.tested for result in results])
+    evidence = np.vstack([result.evidence for result in results])
+    examples = examples.calibrated(evidence)
+    answers = replace(model, head=Head(examples.card, results[0].head.centres)).predict(evidence)[1]
+    truth = [data.examples[row].label for row in tested.tolist()]
+    pairs = list(zip(truth, (answer.label for answer in answers), strict=True))
+    return examples, Estimate(pairs, units, kind)
 
 
 def describe_estimate(estimate: Estimate, data: Dataset) -> str:
@@ -98,16 +95,19 @@ def describe_estimate(estimate: Estimate, data: Dataset) -> str:
     return "\n\n".join((*parts, confusion_table(pairs).text(), verdict))
 
 
-def teach_dataset(model: Model, data: Dataset, tap: str | None) -> tuple[Model, Estimate]:
+def teach_dataset(
+    model: Model, data: Dataset, tap: str | None, fan_rows: int = 0
+) -> tuple[Model, Estimate]:
     """What `Model.teach` gives, with its estimate, from one pass through the encoder."""
+    class_names(data.classes)
     origin = Provenance(data=data.name, sources=data.sources, licence=data.licence)
-    lesson = teaching.prepare_lesson(
-        model.encoder, data.crops, data.labels, model.tap_named(tap), origin
+    examples = Examples.of(
+        model.encoder, model.tap_named(tap), data.crops, data.labels, origin, fan_rows=fan_rows
     )
-    estimate = cross_validate(model, lesson.card, lesson.rows, data)
+    examples, estimate = cross_validate(model, examples, data)
     if estimate.pairs:
         origin = msgspec.structs.replace(
-            origin, accuracy=estimate.accuracy, split=f"held-out {estimate.kind}"
+            examples.card.provenance, accuracy=estimate.accuracy, split=f"held-out {estimate.kind}"
         )
-    card = msgspec.structs.replace(lesson.card, provenance=origin)
-    return replace(model, head=teaching.fit_head(card, lesson.rows, lesson.labels)), estimate
+        examples = examples._replace(card=msgspec.structs.replace(examples.card, provenance=origin))
+    return replace(model, name=model.taught_name, head=examples.fit()), estimate

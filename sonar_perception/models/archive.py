@@ -1,6 +1,8 @@
 """The model file: a zip of a JSON card, ONNX graphs and safetensors. It holds no code."""
 
+import lzma
 import zipfile
+import zlib
 from pathlib import Path
 
 import msgspec
@@ -18,14 +20,33 @@ CARD = "card.json"
 ENCODER = "encoder.onnx"
 HEAD = "head.safetensors"
 DETECTOR = "detector.onnx"
+REFINER = "refiner.safetensors"
+
+# What zipfile and msgspec raise on a damaged file. RuntimeError is for an encrypted member.
+DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    lzma.LZMAError,
+    EOFError,
+    KeyError,
+    OSError,
+    RuntimeError,
+    UnicodeDecodeError,
+    msgspec.DecodeError,
+)
 
 
 def read_archive(path: Path) -> tuple[Card, dict[str, bytes]]:
-    with blamed_on(f"{path} is not a readable model", Exception), zipfile.ZipFile(path) as archive:
+    with blamed_on(f"{path} is not a readable model", *DAMAGE), zipfile.ZipFile(path) as archive:
         if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
             raise SonarError(f"it unpacks to more than the limit of {MAX_BYTES >> 20} MiB")
         card = decode_versioned(archive.read(CARD), Card, FORMAT)
-        present = {ENCODER: card.encoder, HEAD: card.head, DETECTOR: card.detector}
+        present = {
+            ENCODER: card.encoder,
+            HEAD: card.head,
+            DETECTOR: card.detector,
+            REFINER: card.refiner,
+        }
         return card, {name: archive.read(name) for name, part in present.items() if part}
 
 

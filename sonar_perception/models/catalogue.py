@@ -28,7 +28,26 @@ def shipped_models() -> dict[str, Path]:
 def load_model(
     name: str | PathLike[str] | None = None, *, threads: int = 1, device: str = "cpu"
 ) -> Model:
-    """Load a shipped model by its name, or any model by its path."""
+    """Load a shipped model by its name, or any model by its path.
+
+    Args:
+        name: A name that `sonar-perception models` lists, or the path of a `.sonar` file. The
+            default is "default", which knows ten classes of debris in one tank. To teach your
+            own classes, load "general".
+        threads: How many CPU threads the networks may use.
+        device: "cpu", or "cuda" with a GPU build of ONNX Runtime.
+
+    Returns:
+        The model. Loading runs no code from the file.
+
+    Raises:
+        SonarError: There is no such model, or the file is damaged or too new.
+
+    Example:
+        >>> model = sp.load_model("mine.sonar", threads=2)
+        >>> model.labels
+        ['mine', 'rock']
+    """
     runtime, name = Runtime(threads, device), name or DEFAULT
     known = shipped_models()
     if name == PIXELS:

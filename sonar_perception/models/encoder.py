@@ -11,13 +11,19 @@ from onnxruntime import InferenceSession
 
 from sonar_perception.errors import SonarError, blamed_on
 from sonar_perception.models.card import EncoderCard
-from sonar_perception.models.onnx.runtime import Runtime
+from sonar_perception.models.onnx.runtime import SESSION_ERRORS, Runtime
 from sonar_perception.records import Floats
 from sonar_perception.sonar.crops import as_grey, resize
 
 LOGITS = "logits"
 PIXELS_PER_BATCH = 4 * 96 * 96  # Stays in the cache, and keeps memory flat however many crops come.
 MAX_TAP_WIDTH = 1 << 24
+
+
+def softmax(logits: Floats) -> Floats:
+    powers = np.exp(logits - logits.max(axis=1, keepdims=True))
+    probabilities: Floats = powers / powers.sum(axis=1, keepdims=True)
+    return probabilities
 
 
 class Encoder:
@@ -51,13 +57,17 @@ class Encoder:
         step = max(1, PIXELS_PER_BATCH // self.card.size**2) if self.card.takes_batches else 1
         for start in range(0, len(greys), step):
             batch = resize(greys[start : start + step], self.card.size).astype(np.float32)
-            with blamed_on("the model's graph does not run", Exception):
+            with blamed_on("the model's graph does not run", *SESSION_ERRORS):
                 outputs = self._session(names).run(names, {"crops": batch})
                 for name, output in zip(names, outputs, strict=True):
                     if not np.isfinite(output).all():
                         raise SonarError(f"it gives {name} values that are not finite")
                     results[name][start : start + step] = output.reshape(len(batch), -1)
         return results
+
+    def class_probabilities(self, crops: Iterable[ArrayLike]) -> Floats:
+        """The network's own answers, for one that has labels."""
+        return softmax(self.run(crops, [LOGITS])[LOGITS])
 
     def _session(self, names: tuple[str, ...]) -> InferenceSession:
         if names not in self._sessions:

@@ -1,154 +1,125 @@
-"""A taught classifier: kernel ridge regression from features to one-hot labels.
+"""A taught classifier: kernel ridge regression from embeddings to one-hot labels.
 
-Far from every example the evidence for each class falls to zero, which is how the head knows that
-it does not know. A head holds a few examples' features as centres, and grows without the rest.
+A head withholds a name where the evidence for it is weak, or where the crop is novel: far from
+the nearest examples, and unlike them in texture.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import msgspec
 import numpy as np
 import safetensors.numpy
-from numpy.typing import NDArray
 
-from sonar_perception.errors import SonarError
 from sonar_perception.models.card import HeadCard
-from sonar_perception.models.onnx.runtime import integer_products
-from sonar_perception.records import Floats, Indices
+from sonar_perception.models.embeddings import Int8, normalise
+from sonar_perception.models.kernel_ridge import (
+    CENTRES,
+    Centres,
+    kernel_matrix,
+    rbf,
+    solve_ridge,
+    spread_over_groups,
+)
+from sonar_perception.models.texture import texture_distance
+from sonar_perception.records import Floats, Grey, Indices
 
-MAX_FEATURES, MAX_VALUE = 2048, 1e6
-CENTRES = 800
 RIDGE = 0.1
 CORRECTION_RIDGE = 0.02  # An operator's label outweighs what the head believed before.
+NEIGHBOURS = 3
+# The softmax's temperature grows with this power of the distance to the nearest examples, so
+# that a class that was never taught scores low. The distance counts as at least MIN_DISTANCE.
+TEMPERATURE_POWER, MIN_DISTANCE = 4, 0.6
+NOVEL_TEMPERATURE = 20  # How much flatter the probabilities of a crop past the novelty limit are.
+
+# Evidence has a column for each label, and then these two. All can be averaged along a track.
+EMBEDDING_DISTANCE, TEXTURE_DISTANCE = -2, -1
+DISTANCE_COLUMNS = 2
+
+prepare = normalise
 
 
-def prepare(features: Floats) -> Floats:
-    """Unit vectors of at most MAX_FEATURES, with large activations tamed by a square root."""
-    rows = np.copysign(np.sqrt(np.abs(features)), features)
-    if rows.shape[1] > MAX_FEATURES:
-        # A count sketch. The legacy generator's stream is frozen, so stored heads stay valid.
-        random = np.random.RandomState(0)
-        order, signs = random.permutation(rows.shape[1]), random.choice([-1, 1], rows.shape[1])
-        starts = np.linspace(0, rows.shape[1], MAX_FEATURES, endpoint=False).astype(int)
-        rows = np.add.reduceat(rows[:, order] * signs.astype(np.float32), starts, axis=1)
-    return _unit(rows)
-
-
-def _unit(rows: Floats) -> Floats:
-    unit: Floats = rows / np.sqrt(np.einsum("ij,ij->i", rows, rows)).clip(1e-12)[:, None]
-    return unit
-
-
-def _to_bytes(rows: Floats) -> NDArray[np.int8]:
-    return np.asarray(
-        np.rint(rows * (127 / np.abs(rows).max(1, keepdims=True).clip(1e-12))), np.int8
-    )
-
-
-def _from_bytes(levels: NDArray[np.int8]) -> Floats:
-    return _unit(levels.astype(np.float32))
-
-
-def _falling_off(cosines: Floats, gamma: float) -> Floats:
-    likeness: Floats = np.exp((cosines - 1) * np.float32(gamma))
-    return likeness
-
-
-def _kernel(rows: Floats, centres: Floats, gamma: float) -> Floats:
-    return _falling_off(rows @ centres.T, gamma)
+def novelty(evidence: Floats) -> Floats:
+    product: Floats = evidence[:, TEXTURE_DISTANCE] * evidence[:, EMBEDDING_DISTANCE] ** 2
+    return product
 
 
 @dataclass(frozen=True, eq=False)
 class Head:
     card: HeadCard
-    centres: NDArray[np.int8]  # As they are stored, so that saving changes no answer.
-    coefficients: Floats  # One row for each centre, one column for each label.
+    centres: Centres  # With one output for each label.
 
     @classmethod
-    def fit(cls, card: HeadCard, rows: Floats, classes: Indices) -> "Head":
-        """`rows` are prepared features, and `classes` index the card's labels."""
-        stored = _to_bytes(rows[_spread_over_classes(classes, max(CENTRES, 2 * len(card.labels)))])
-        centres = _from_bytes(stored)
-        counts = np.bincount(classes)
-        weights = (counts.mean() / counts)[classes]  # Each class counts the same.
-        normal = RIDGE * (_kernel(centres, centres, card.gamma) + 1e-3 * np.eye(len(centres)))
-        moments = np.zeros((len(centres), len(card.labels)))
-        for part in np.array_split(np.arange(len(rows)), len(rows) // 4096 + 1):
-            likeness = _kernel(rows[part], centres, card.gamma) * np.sqrt(weights[part, None])
-            normal += likeness.T @ likeness
-            moments += likeness.T @ (
-                np.eye(len(counts))[classes[part]] * np.sqrt(weights[part, None])
-            )
-        return cls(card, stored, np.linalg.solve(normal, moments).astype(np.float32))
+    def fit(cls, card: HeadCard, rows: Int8, classes: Indices) -> "Head":
+        """`classes` index the card's labels, and -1 leaves a row out. All classes weigh alike."""
+        used = np.flatnonzero(classes >= 0)
+        chosen = used[spread_over_groups(classes[used], max(CENTRES, 2 * len(card.labels)))]
+        counts, weights = np.bincount(classes[used]), np.zeros(len(rows), np.float32)
+        weights[used] = counts[counts > 0].mean() / counts[classes[used]]
+        one_hot = np.equal.outer(classes, np.arange(len(card.labels)))
 
-    @cached_property
-    def _cosines(self) -> Callable[[Floats], Floats]:
-        """In 8 bits, because reading the centres as floats would take as long as the network."""
-        if not len(self.centres):
-            return lambda rows: rows[:, :0]
-        products = integer_products(self.centres.T)
-        squares = np.einsum("ij,ij->i", self.centres, self.centres, dtype=np.float32)
-        lengths = np.sqrt(squares).clip(1)
+        def kernel(part: Indices) -> Floats:
+            return kernel_matrix(rows[part], rows[chosen], card.gamma)
 
-        def cosines(rows: Floats) -> Floats:
-            steps = np.abs(rows).max(axis=1, keepdims=True).clip(1e-12) / 127
-            sums = products((rows / steps + 128.5).astype(np.uint8))
-            return np.asarray(sums.astype(np.float32) * steps / lengths, np.float32)
-
-        return cosines
+        coefficients = solve_ridge(kernel, chosen, one_hot, weights, RIDGE)
+        return cls(card, Centres(rows[chosen], coefficients))
 
     def evidence(self, rows: Floats) -> Floats:
-        return _falling_off(self._cosines(rows), self.card.gamma) @ self.coefficients
+        """For normalised embeddings. The column of texture distances is left at zero."""
+        cosines = self.centres.cosines(rows)
+        evidence = np.zeros((len(rows), len(self.card.labels) + DISTANCE_COLUMNS), np.float32)
+        evidence[:, :-DISTANCE_COLUMNS] = rbf(cosines, self.card.gamma) @ self.centres.coefficients
+        if self.card.usual_distance and cosines.size:
+            count = min(NEIGHBOURS, cosines.shape[1])
+            nearest = np.partition(cosines, -count, axis=1)[:, -count:].mean(axis=1)
+            evidence[:, EMBEDDING_DISTANCE] = (1 - nearest) / self.card.usual_distance
+        return evidence
+
+    def texture_distances(
+        self, crops: Sequence[Grey], evidence: Floats, fan_rows: int = 0
+    ) -> list[float]:
+        """How unlike each crop is to those that its likeliest label was taught from."""
+        distances = []
+        for crop, best in zip(crops, evidence[:, :-DISTANCE_COLUMNS].argmax(axis=1), strict=True):
+            domains = [d for d in self.card.domains if self.card.labels[best] in d.labels]
+            distances.append(min((texture_distance(crop, d, fan_rows) for d in domains), default=0))
+        return distances
+
+    def logits(self, evidence: Floats) -> Floats:
+        temperature = np.ones(len(evidence), np.float32)
+        if self.card.usual_distance:
+            temperature = evidence[:, EMBEDDING_DISTANCE].clip(MIN_DISTANCE) ** TEMPERATURE_POWER
+            temperature[novelty(evidence) > self.card.novelty_limit] *= NOVEL_TEMPERATURE
+        scale = np.float32(self.card.inverse_temperature) / temperature
+        return evidence[:, :-DISTANCE_COLUMNS] * scale[:, None]
+
+    def earns_name(self, evidence: Floats) -> list[bool]:
+        strong = evidence[:, :-DISTANCE_COLUMNS].max(axis=1) > self.card.unknown_below
+        return list(strong & (novelty(evidence) <= self.card.novelty_limit))
 
     def with_labels(self, labels: Sequence[str]) -> "Head":
         """Add the labels that the head lacks, with no evidence for them yet."""
         merged = tuple(dict.fromkeys((*self.card.labels, *labels)))
         padding = ((0, 0), (0, len(merged) - len(self.card.labels)))
-        card = msgspec.structs.replace(self.card, labels=merged)
-        return replace(self, card=card, coefficients=np.pad(self.coefficients, padding))
+        centres = Centres(self.centres.embeddings, np.pad(self.centres.coefficients, padding))
+        return Head(msgspec.structs.replace(self.card, labels=merged), centres)
 
-    def corrected(self, rows: Floats, shortfall: Floats) -> "Head":
+    def corrected(self, rows: Int8, shortfall: Floats) -> "Head":
         """Add `shortfall` to the evidence at `rows`, and hold it steady at the old centres."""
-        stored = np.vstack([self.centres.reshape(-1, rows.shape[1]), _to_bytes(rows)])
-        centres = _from_bytes(stored)
-        ridge = np.repeat(
-            np.array([RIDGE, CORRECTION_RIDGE], np.float32), [len(self.centres), len(rows)]
+        old = len(self.centres.embeddings)
+        embeddings = np.vstack([self.centres.embeddings, rows])
+        kernel = kernel_matrix(embeddings, embeddings, self.card.gamma)
+        kernel[np.diag_indices_from(kernel)] += np.repeat(
+            [RIDGE, CORRECTION_RIDGE], [old, len(rows)]
         )
-        wanted = np.pad(shortfall, ((len(self.centres), 0), (0, 0)))
-        change = np.linalg.solve(
-            _kernel(centres, centres, self.card.gamma) + np.diag(ridge), wanted
-        )
-        change[: len(self.centres)] += self.coefficients
-        return replace(self, centres=stored, coefficients=change.astype(np.float32))
+        change = np.linalg.solve(kernel, np.pad(shortfall, ((old, 0), (0, 0))))
+        change[:old] += self.centres.coefficients
+        return Head(self.card, Centres(embeddings, change.astype(np.float32)))
 
     def to_bytes(self) -> bytes:
-        coefficients = np.ascontiguousarray(self.coefficients)
-        return safetensors.numpy.save({"centres": self.centres, "coefficients": coefficients})
+        return safetensors.numpy.save(self.centres.tensors())
 
     @classmethod
-    def from_bytes(cls, card: HeadCard, content: bytes, features: int) -> "Head":
+    def from_bytes(cls, card: HeadCard, content: bytes, width: int) -> "Head":
         tensors = safetensors.numpy.load(content)
-        centres, coefficients = (
-            tensors["centres"].astype(np.int8),
-            tensors["coefficients"].astype(np.float32),
-        )
-        expected = (len(centres), min(features, MAX_FEATURES)), (len(centres), len(card.labels))
-        if (centres.shape, coefficients.shape) != expected:
-            raise SonarError(
-                f"its head has shapes {centres.shape, coefficients.shape}, not {expected}"
-            )
-        if not (np.abs(coefficients) < MAX_VALUE).all():
-            raise SonarError("its head holds numbers that are huge or not finite")
-        return cls(card, centres, coefficients)
-
-
-def _spread_over_classes(classes: Indices, limit: int) -> Indices:
-    """Up to `limit` rows, shared out equally as far as each class has them."""
-    order = np.random.default_rng(0).permutation(len(classes))
-    place_in_class = np.empty(len(classes), int)
-    for number in np.unique(classes):
-        members = order[classes[order] == number]
-        place_in_class[members] = np.arange(len(members))
-    return np.sort(np.argsort(place_in_class, kind="stable")[:limit])
+        return cls(card, Centres.from_tensors(tensors, width, len(card.labels)))

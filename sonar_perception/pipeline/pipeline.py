@@ -10,17 +10,19 @@ from numpy.typing import ArrayLike, NDArray
 from sonar_perception.boxes import parse_box
 from sonar_perception.errors import SonarError
 from sonar_perception.models.catalogue import default_detector, load_model
-from sonar_perception.models.detector import DETAILS
-from sonar_perception.models.model import Model
+from sonar_perception.models.detector import DETAILS, Detector
+from sonar_perception.models.model import OBJECT, Model
 from sonar_perception.pipeline.detection import Detection
+from sonar_perception.pipeline.foreign import ForeignStreamWatch
 from sonar_perception.pipeline.tracker import Tracker
-from sonar_perception.records import BACKGROUND, Box, Floats
+from sonar_perception.records import BACKGROUND, UNKNOWN, Box, Floats, Grey, Prediction
 from sonar_perception.settings import PipelineSettings
-from sonar_perception.settings.pipeline import DEFAULT_THRESHOLD
 from sonar_perception.sonar.crops import check_inside, cut
 from sonar_perception.sonar.decoder import Decoder
-from sonar_perception.sonar.frame import Frame, RawFrame, check_size
+from sonar_perception.sonar.frame import Frame, check_size
 from sonar_perception.sonar.positions import locate
+
+__all__ = ["OBJECT", "Pipeline", "Regions"]
 
 MAX_REGIONS = 1000
 REGIONS = ("detect", "roi", "frame", "topic")
@@ -39,14 +41,31 @@ class Regions(NamedTuple):
         if self.objectness is None:
             return self
         kept = np.flatnonzero(self.objectness >= threshold)
-        return Regions([self.boxes[row] for row in kept], *(rows[kept] for rows in self[1:]))
-
-
-Observed = Regions
+        boxes = [self.boxes[row] for row in kept]
+        return Regions(boxes, self.objectness[kept], self.features[kept], self.evidence[kept])
 
 
 class Pipeline:
-    """Regions, crops, features, classes and tracks. The arguments are the node's parameters."""
+    """Finds, names and tracks objects in frames. The arguments are the node's parameters.
+
+    Args:
+        model: A model, or a name or path for `load_model`.
+        regions: Where to look. "detect" searches the fan, "roi" takes one fixed box, "frame" the
+            whole picture, and "topic" the boxes that `process` is given. The default is "detect",
+            or "roi" where one is set.
+        roi: x, y, width and height in pixels: the fixed box, or with "detect" where to search.
+        tap: The layer that gives each detection's features.
+        threshold: The least score that is reported. A weaker proposal is dropped, and a weaker
+            name becomes "unknown". The default is the model's own, and 0 for given regions.
+        detail: Above 1, the detector finds smaller objects and takes longer.
+        track: Whether to give track ids and pool evidence over frames. On by default for "detect".
+
+    Example:
+        >>> pipeline = sp.Pipeline("mine.sonar")
+        >>> for frame in sp.open_source("dive.mcap"):
+        ...     for found in pipeline.process(frame):
+        ...         print(found.track_id, found.label, found.score, found.position)
+    """
 
     def __init__(
         self,
@@ -55,7 +74,7 @@ class Pipeline:
         regions: str | None = None,
         roi: str | Sequence[float] | None = None,
         tap: str | None = None,
-        threshold: float = DEFAULT_THRESHOLD,
+        threshold: float | None = None,
         detail: float = 1.0,
         track: bool | None = None,
     ) -> None:
@@ -63,22 +82,23 @@ class Pipeline:
         self.tap = self.model.tap_named(tap)
         self.roi = None if roi is None else parse_box(roi, "roi")
         self.regions = regions or ("roi" if self.roi else "detect")
-        self.threshold = threshold
         self.detail = detail
         if self.regions not in REGIONS:
             raise SonarError(f"regions must be one of {', '.join(REGIONS)}, not {regions!r}")
         if self.regions == "roi" and not self.roi:
             raise SonarError("regions roi needs roi set to x,y,width,height")
-        if not 0 <= self.threshold <= 1:
+        if threshold is not None and not 0 <= threshold <= 1:
             raise SonarError(f"threshold must be from 0 to 1, not {threshold}")
         if not DETAILS[0] <= detail <= DETAILS[1]:
             raise SonarError(f"detail must be from {DETAILS[0]} to {DETAILS[1]}, not {detail}")
         self.detector = None
         if self.regions == "detect":
             self.detector = self.model.detector or default_detector(self.model.encoder.runtime)
+        own_threshold = self.detector.card.threshold if self.detector else 0.0
+        self.threshold = own_threshold if threshold is None else threshold
         tracking = self.regions == "detect" if track is None else track
         self.tracker = Tracker() if tracking else None
-        self.foreign_warning: str | None = None
+        self._watch = ForeignStreamWatch(self.model)
 
     @classmethod
     def from_settings(cls, settings: PipelineSettings, model: Model | None = None) -> "Pipeline":
@@ -98,32 +118,51 @@ class Pipeline:
         """Whether a plain image that may be polar has to be refused."""
         return self.regions == "detect"
 
+    @property
+    def foreign_warning(self) -> str | None:
+        """What to tell the user while the frames are unlike what the model was taught on."""
+        return self._watch.warning
+
     def warm_up(self) -> None:
         """Build the sessions now, so that the first frame is quick and a bad graph fails early."""
         blank = np.zeros((64, 64), np.uint8)
         self.model.analyse([blank], self.tap)
         if self.detector:
             self.detector.prepare()
+        if self.detector and self.model.refiner:
+            self.model.refiner.prepare(self.model.encoder)
 
     def process(
         self, image: Frame | ArrayLike, boxes: Sequence[Sequence[float]] | None = None
     ) -> list[Detection]:
-        """Detections for one frame; with `boxes`, one for each of them, in their order.
+        """Find and name what is in one frame.
 
-        Only a `Frame`, which has a stamp, is tracked. A bare image leaves no trace.
+        Args:
+            image: A `Frame`, in the order of the stream, or a bare grey or BGR image. A bare
+                image is not tracked, and leaves no trace in the pipeline.
+            boxes: Regions to name, as x, y, width and height, in place of the pipeline's own.
+
+        Returns:
+            The detections, best first. With `boxes`, one for each of them, in their order.
+
+        Example:
+            >>> [found] = pipeline.process(frame, [(120, 200, 40, 30)])
         """
         if isinstance(image, Frame):
             return self.track_and_classify(image, self.extract_regions(image, boxes))
-        frame = Decoder().decode(RawFrame(_checked_pixels(image)))
-        return self._detections(frame, self.extract_regions(frame, boxes), None)
+        frame = Decoder.decode_alone(_checked_pixels(image))
+        regions = self.extract_regions(frame, boxes)
+        return self._detections(frame, regions, None, ForeignStreamWatch(self.model))
 
     def extract_regions(
         self, frame: Frame, boxes: Sequence[Sequence[float]] | None = None
     ) -> Regions:
         """The costly half of `process`. It keeps no state, so frames can go through in parallel."""
-        objectness = None
+        view, objectness = frame.upright(), None
         if boxes is None and self.detector:
-            found, objectness = self.detector.propose(frame.image, self.threshold, self.detail)
+            frame.require_fan()
+            found, objectness = self._detect(self.detector, view.image, self.detail * view.zoom)
+            found = view.to_frame(found).astype(int)
             if self.roi:
                 centres = found[:, :2] + found[:, 2:] / 2 - self.roi[:2]
                 inside = ((centres >= 0) & (centres <= self.roi[2:])).all(axis=1)
@@ -136,14 +175,13 @@ class Pipeline:
                 f"{len(boxes)} regions in one frame are past the limit of {MAX_REGIONS}"
             )
         regions = [Box(*box) for box in boxes]
-        features, evidence = self.model.analyse((cut(frame.image, b) for b in regions), self.tap)
+        crops = (np.rot90(cut(frame.image, box), -view.quarter_turns) for box in regions)
+        features, evidence = self.model.analyse(crops, self.tap, len(view.image))
         return Regions(regions, objectness, features, evidence)
 
     def track_and_classify(self, frame: Frame, regions: Regions) -> list[Detection]:
         """The other half of `process`, to be called in the order of the frames."""
-        return self._detections(frame, regions, self.tracker)
-
-    observe, conclude = extract_regions, track_and_classify
+        return self._detections(frame, regions, self.tracker, self._watch)
 
     def with_threshold(self, threshold: float) -> "Pipeline":
         """A pipeline with tracks of its own, to finish regions extracted at a lower threshold."""
@@ -167,6 +205,14 @@ class Pipeline:
         elif earlier.model is not self.model:
             self.tracker.forget_classes(self.model.analyse([], self.tap)[1].shape[1])
 
+    def _detect(
+        self, detector: Detector, image: Grey, detail: float
+    ) -> tuple[NDArray[Any], Floats]:
+        if not self.model.refiner:
+            return detector.propose(image, self.threshold, detail)
+        found = self.model.refiner.detect(self.model.encoder, detector, image, detail)
+        return found.take(found.scores >= self.threshold)
+
     def _fixed_region(self, shape: tuple[int, ...]) -> Box:
         if self.regions == "topic":
             raise SonarError("regions topic needs the frame's boxes")
@@ -176,7 +222,7 @@ class Pipeline:
         return Box(0, 0, shape[1], shape[0])
 
     def _detections(
-        self, frame: Frame, regions: Regions, tracker: Tracker | None
+        self, frame: Frame, regions: Regions, tracker: Tracker | None, watch: ForeignStreamWatch
     ) -> list[Detection]:
         boxes, objectness, features, evidence = regions.above(self.threshold)
         ids: list[int | None] = [None] * len(boxes)
@@ -185,17 +231,38 @@ class Pipeline:
             ids = [track.id for track in tracks]
             evidence = np.array([t.evidence for t in tracks], np.float32).reshape(evidence.shape)
         probabilities, predictions = self.model.predict(evidence)
-        detections = []
-        for row, (box, (label, score)) in enumerate(zip(boxes, predictions, strict=True)):
-            if objectness is not None and label.casefold() == BACKGROUND:
+        predictions, detections = watch.screen(evidence, predictions), []
+        for row, (box, prediction) in enumerate(zip(boxes, predictions, strict=True)):
+            if objectness is not None and prediction.label.casefold() == BACKGROUND:
                 continue
-            found = 1.0 if objectness is None else float(objectness[row])
-            position = locate(box, frame.geometry) if frame.geometry else None
-            details = (features[row], probabilities[row], found, ids[row], position)
-            detections.append(Detection(box, label, score * found, *details))
+            label, score = self._reported(
+                prediction, None if objectness is None else float(objectness[row])
+            )
+            detection = Detection(
+                box=box,
+                label=label,
+                score=score,
+                features=features[row],
+                probabilities=probabilities[row],
+                objectness=1.0 if objectness is None else float(objectness[row]),
+                track_id=ids[row],
+                position=locate(box, frame.geometry) if frame.geometry else None,
+            )
+            detections.append(detection)
         if objectness is not None:
             detections.sort(key=lambda detection: -detection.score)
         return detections
+
+    def _reported(self, prediction: Prediction, objectness: float | None) -> Prediction:
+        """No name is given under the threshold. An unnamed proposal scores as an object."""
+        label, score = prediction
+        if objectness is None:
+            return Prediction(label if score >= self.threshold else UNKNOWN, score)
+        if not self.model.labels:
+            return Prediction(OBJECT, objectness)
+        if label == UNKNOWN or score * objectness < self.threshold:
+            return Prediction(UNKNOWN, objectness)
+        return Prediction(label, score * objectness)
 
 
 def _checked_pixels(image: ArrayLike) -> NDArray[Any]:

@@ -4,8 +4,6 @@ from dataclasses import dataclass
 
 from sonar_perception.settings.parsing import check_values, setting
 
-DEFAULT_THRESHOLD = 0.45
-
 
 @dataclass(frozen=True)
 class PipelineSettings:
@@ -15,7 +13,9 @@ class PipelineSettings:
         None, "Where to look: detect, or roi if one is set.", "detect", "roi", "frame", "topic"
     )
     roi: str | None = setting(None, "x,y,width,height in pixels: the crop, or where to detect.")
-    threshold: float = setting(DEFAULT_THRESHOLD, "The lowest proposal score that detect keeps.")
+    threshold: float | None = setting(
+        None, "The lowest score that is reported. Default: the model's own."
+    )
     detail: float = setting(1.0, "Above 1, detect finds smaller objects and takes longer.")
     track: bool | None = setting(None, "Pool evidence over frames. On by default for detect.")
     threads: int = setting(1, "CPU threads for the networks.")

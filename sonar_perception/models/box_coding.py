@@ -1,0 +1,56 @@
+"""Scored boxes, the offsets that move one box onto another, and non-maximum suppression."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sonar_perception.boxes import intersections, pairwise_iou
+from sonar_perception.records import Floats, Indices
+
+NMS_IOU = 0.3
+CONTAINED = 0.8  # A box with this share of its area in a better one is a part of that object.
+
+Boxes = NDArray[np.float64]  # Rows of x, y, width and height.
+
+
+class Proposals(NamedTuple):
+    boxes: Boxes
+    scores: Floats
+
+    def take(self, rows: Indices | NDArray[np.bool_] | slice) -> "Proposals":
+        return Proposals(self.boxes[rows], self.scores[rows])
+
+
+def offsets_between(boxes: Boxes, targets: Boxes) -> Floats:
+    """As in R-CNN: the centre's shift in box sizes, and the logarithms of the sides' ratios."""
+    shift = targets[:, :2] + targets[:, 2:] / 2 - boxes[:, :2] - boxes[:, 2:] / 2
+    offsets = np.hstack([shift / boxes[:, 2:], np.log(targets[:, 2:] / boxes[:, 2:])])
+    return offsets.astype(np.float32)
+
+
+def apply_offsets(boxes: Boxes, offsets: Floats) -> Boxes:
+    sides = boxes[:, 2:] * np.exp(offsets[:, 2:])
+    return np.hstack([boxes[:, :2] + boxes[:, 2:] * (0.5 + offsets[:, :2]) - sides / 2, sides])
+
+
+def share_inside(boxes: Boxes, others: Boxes) -> Floats:
+    """For every pair, the share of the box's area that lies in the other."""
+    areas = (boxes[:, 2] * boxes[:, 3]).clip(1e-9)
+    return np.asarray(intersections(boxes, others) / areas[:, None], np.float32)
+
+
+def survivors(proposals: Proposals, limit: int | None = None) -> Indices:
+    """The rows that greedy non-maximum suppression keeps, best first."""
+    boxes, kept = proposals.boxes, list[int]()
+    covered = (pairwise_iou(boxes, boxes) > NMS_IOU) | (share_inside(boxes, boxes) > CONTAINED)
+    suppressed = np.zeros(len(boxes), bool)
+    for row in np.argsort(-proposals.scores, kind="stable").tolist():
+        if not suppressed[row] and len(kept) != limit:
+            kept.append(row)
+            suppressed |= covered[:, row]
+    return np.array(kept, np.intp)
+
+
+def non_max_suppression(proposals: Proposals, limit: int | None = None) -> Proposals:
+    return proposals.take(survivors(proposals, limit))
