@@ -1,0 +1,1 @@
+"""From tracked detections and poses to one contact for each object, on a map."""

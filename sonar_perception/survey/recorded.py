@@ -1,0 +1,79 @@
+"""The navigation that a recording holds, or that a CSV gives for it."""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+from sonar_perception.errors import SonarError
+from sonar_perception.io.sources.bag import Bag
+from sonar_perception.io.sources.source import Source
+from sonar_perception.log import log
+from sonar_perception.messages.wire import Message, stamp_of
+from sonar_perception.settings.survey import SurveySettings
+from sonar_perception.survey.navigation import Navigation
+from sonar_perception.survey.pose_csv import read_poses
+from sonar_perception.survey.topics import ODOMETRY, TRANSFORM_TYPES, choose_topics, is_static
+
+CLOCK_FRAMES = 100  # The first frames of a bag, on which the two clocks are compared.
+
+
+def has_navigation(source: Source) -> bool:
+    """Whether it may hold poses. This reads no message."""
+    kinds = source.topics.values() if isinstance(source, Bag) else ()
+    return any(kind in (*TRANSFORM_TYPES, ODOMETRY) for kind in kinds)
+
+
+def navigation_messages(
+    bag: Bag, settings: SurveySettings | None = None
+) -> Iterator[tuple[int, str, Message]]:
+    """Each with its recording time and its topic, in that order, the static transforms first."""
+    topics = choose_topics(bag.topics.items(), settings or SurveySettings()).topics
+    for group in filter(is_static, topics), (topic for topic in topics if not is_static(topic)):
+        for time, topic, message in bag.read_together(group):
+            if isinstance(message, SonarError):
+                bag.note_loss(f"skipped messages on {topic}: {message}")
+            else:
+                yield time, topic, message
+
+
+def csv_navigation(poses: Path, settings: SurveySettings) -> Navigation:
+    for name in ("odometry_topic", "fix_topic", "altitude_topic"):
+        if getattr(settings, name):
+            raise SonarError(f"--poses gives the navigation, so {name} has no effect")
+    if not settings.mount:
+        log.info(
+            f"{poses} is taken to give the sonar's own pose; if it is the vehicle's, set mount"
+        )
+    navigation = Navigation(replace(settings, mount=settings.mount or "0,0,0"), live=False)
+    read_poses(poses, navigation)
+    return navigation
+
+
+def recorded_navigation(source: Source, settings: SurveySettings) -> Navigation:
+    if not (isinstance(source, Bag) and has_navigation(source)):
+        raise SonarError(
+            f"{source.path} holds no poses (/tf or nav_msgs/Odometry): give a navigation CSV "
+            "with --poses, or use `classify` for positions in the sonar's own frame"
+        )
+    choice = choose_topics(source.topics.items(), settings)
+    if choice.missing:
+        raise SonarError(f"{source.path}: {choice.missing[0]}")
+    for doubt in choice.ambiguous:
+        log.warning(f"{source.path}: {doubt}")
+    navigation = Navigation(settings, live=False)
+    arrivals = deque(
+        (time, stamp_of(message), message.header.frame_id)
+        for time, message in islice(source.read(source.topic), CLOCK_FRAMES)
+        if not isinstance(message, SonarError)
+    )
+    for time, topic, message in navigation_messages(source, settings):
+        while arrivals and arrivals[0][0] < time and not is_static(topic):
+            navigation.note_arrival(*arrivals.popleft()[1:])
+        try:
+            navigation.receive(topic, message)
+        except SonarError as error:
+            source.note_loss(f"skipped messages on {topic}: {error}")
+    navigation.clock.in_doubt = False  # Nothing more will come to settle it.
+    return navigation
