@@ -1,0 +1,132 @@
+"""Refitting the model in the background, whenever the checked boxes change."""
+
+import threading
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from sonar_perception.errors import SonarError
+from sonar_perception.io.labels.annotations import IGNORED
+from sonar_perception.models.held_out_frames import HeldOut
+from sonar_perception.models.lessons import Lesson
+from sonar_perception.models.model import Model
+from sonar_perception.models.teacher import Teacher
+from sonar_perception.pipeline.detection import Detection
+from sonar_perception.pipeline.pipeline import Pipeline
+from sonar_perception.records import BACKGROUND, LabelledBox
+from sonar_perception.review.entries import Snapshot
+from sonar_perception.review.project import Project
+from sonar_perception.review.recordings import Library, Place
+from sonar_perception.sonar.frame import Frame
+
+MAX_LESSONS = 200  # Frames. Past this, an import would make every refit slow.
+CACHED_PROPOSALS = 256  # Frames.
+
+# For each frame: its boxes, and whether they are all that it holds.
+Syllabus = Mapping[Place, tuple[tuple[LabelledBox, ...], bool]]
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A model, and what it was taught from."""
+
+    generation: int
+    pipeline: Pipeline
+    syllabus: Syllabus
+    taught: bool = False
+    check: HeldOut | None = None
+    problem: str | None = None  # Why the newest boxes could not be learned.
+
+
+def syllabus_of(snapshot: Snapshot, library: Library) -> Syllabus:
+    """The checked frames of the open recordings, in their order."""
+    syllabus = {}
+    for key, labels in snapshot.checked.items():
+        if place := library.place(key):
+            boxes = tuple(sorted(LabelledBox(label.box, label.name) for label in labels))
+            syllabus[place] = boxes, key in snapshot.complete
+    return dict(sorted(syllabus.items()))
+
+
+def lesson_of(place: Place, frame: Frame, syllabus: Syllabus, library: Library) -> Lesson:
+    boxes, complete = syllabus[place]
+    return Lesson(
+        frame,
+        [box for box in boxes if box.label != IGNORED],
+        complete=complete,
+        ignored=[box for box, label in boxes if label == IGNORED],
+        source=str(library[place.source].path),
+    )
+
+
+class Coach:
+    def __init__(self, base: Model, project: Project, library: Library) -> None:
+        self.base, self._project, self._library = base, project, library
+        self._teacher = Teacher(base)
+        self._frames: dict[Place, Frame] = {}
+        self._lock = threading.Lock()
+        self._revision = 0
+        self.fit = Fit(0, Pipeline(base, track=False), {})
+        self.proposals = lru_cache(CACHED_PROPOSALS)(self._propose)
+
+    @property
+    def is_behind(self) -> bool:
+        return self._revision != self._project.snapshot().revision
+
+    def catch_up(self) -> Fit:
+        """The model for everything that is saved now. It waits for a refit if one is due."""
+        with self._lock:
+            snapshot = self._project.snapshot()
+            try:
+                if snapshot.revision != self._revision:
+                    syllabus = _limited(
+                        syllabus_of(snapshot, self._library), snapshot, self._library
+                    )
+                    if syllabus != self.fit.syllabus:
+                        self.fit = self._refitted(syllabus)
+            finally:
+                self._revision = snapshot.revision
+            return self.fit
+
+    def _refitted(self, syllabus: Syllabus) -> Fit:
+        generation = self.fit.generation + 1
+        names = {label for boxes, _ in syllabus.values() for _, label in boxes}
+        if not names - {BACKGROUND, IGNORED}:
+            return Fit(generation, Pipeline(self.base, track=False), syllabus)
+        try:
+            model, check = self._teacher.fit(list(self._lessons(syllabus)))
+        except SonarError as error:
+            problem = f"the newest boxes were not learned: {error}"
+            return replace(self.fit, syllabus=syllabus, problem=problem)
+        pipeline = Pipeline(model, track=False)
+        return Fit(generation, pipeline, syllabus, taught=True, check=check)
+
+    def _lessons(self, syllabus: Syllabus) -> Iterable[Lesson]:
+        self._frames = {place: self._frames[place] for place in syllabus if place in self._frames}
+        for place in syllabus:
+            if place not in self._frames:
+                self._frames[place] = self._library.frame(place)
+            yield lesson_of(place, self._frames[place], syllabus, self._library)
+
+    def _propose(self, fit: Fit, place: Place) -> list[Detection]:
+        return fit.pipeline.process(self._library.frame(place))
+
+
+def _limited(syllabus: Syllabus, snapshot: Snapshot, library: Library) -> Syllabus:
+    """At most MAX_LESSONS frames: those that were edited here, then imported ones, evenly spread.
+
+    Each class keeps a frame, however rare it is.
+    """
+    if len(syllabus) <= MAX_LESSONS:
+        return syllabus
+    edited = [
+        place
+        for place in syllabus
+        if any(label.origin != "imported" for label in snapshot.checked[library.key(place)])
+    ]
+    kept = {*{label: p for p, (boxes, _) in syllabus.items() for _, label in boxes}.values()}
+    for group in (edited, list(syllabus)):
+        rest = [place for place in group if place not in kept]
+        room = min(len(rest), MAX_LESSONS - len(kept))
+        kept.update(rest[index * len(rest) // room] for index in range(room))
+    return {place: lesson for place, lesson in syllabus.items() if place in kept}

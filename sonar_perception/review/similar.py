@@ -1,0 +1,98 @@
+"""More like this: nearest neighbours by embedding and size, re-ranked by relevance feedback."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sonar_perception.models.embeddings import normalise
+from sonar_perception.models.model import Model
+from sonar_perception.records import Box, Floats, Grey, Indices
+from sonar_perception.sonar.crops import cut
+
+DIMENSIONS = 384  # Of the random projection, which keeps distances and saves time and memory.
+SIZE_WEIGHT = 0.3  # Of the squared difference in log width and log height.
+SHORTLIST = 4000  # The nearest boxes, which are then re-ranked.
+BACKGROUND_SAMPLE = 200  # Boxes taken as weak negatives: most of a recording is something else.
+GAMMA = 1.0  # Of the RBF kernel.
+RIDGE_MARKED, RIDGE_BACKGROUND = 0.1, 2.0
+
+
+@cache
+def _projection(width: int) -> Floats:
+    """Orthogonal directions, scaled so that lengths are kept on average."""
+    if width <= DIMENSIONS:
+        return np.eye(width, DIMENSIONS, dtype=np.float32)
+    gaussian = np.random.default_rng(0).standard_normal((width, DIMENSIONS), np.float32)
+    directions: Floats = np.linalg.qr(gaussian)[0] * np.float32(np.sqrt(width / DIMENSIONS))
+    return directions
+
+
+def descriptors(embeddings: Floats, sides: ArrayLike) -> Floats:
+    """What is compared: a unit embedding, and the box's width and height in any one unit."""
+    sizes = np.sqrt(SIZE_WEIGHT) * np.log(np.reshape(sides, (-1, 2)))
+    return np.hstack([embeddings @ _projection(embeddings.shape[1]), sizes], dtype=np.float32)
+
+
+def embed_both_ways(model: Model, image: Grey, box: Box) -> Floats:
+    """The embeddings of a crop and of its mirror image, which is as likely a view."""
+    crop = cut(image, box)
+    return normalise(model.embed([crop, np.ascontiguousarray(crop[:, ::-1])]))
+
+
+def _squared_distances(first: Floats, second: Floats) -> Floats:
+    lengths = np.square(first).sum(axis=1)[:, None] + np.square(second).sum(axis=1)
+    distances: Floats = lengths - 2 * first @ second.T
+    return distances
+
+
+class Index:
+    """Descriptors in one growing array. One thread adds while others search."""
+
+    def __init__(self) -> None:
+        self._rows = np.empty((1024, DIMENSIONS + 2), np.float32)
+        self._lengths = np.empty(len(self._rows), np.float32)
+        self._count = 0
+        self._lock = threading.Lock()
+
+    def __len__(self) -> int:
+        return self._count
+
+    def add(self, rows: Floats) -> range:
+        with self._lock:
+            added = range(self._count, self._count + len(rows))
+            if added.stop > len(self._rows):
+                grown = np.empty((2 * added.stop, DIMENSIONS + 2), np.float32)
+                grown[: self._count] = self._rows[: self._count]
+                self._rows, self._lengths = grown, np.resize(self._lengths, len(grown))
+            self._rows[added.start : added.stop] = rows
+            self._lengths[added.start : added.stop] = np.square(rows).sum(axis=1)
+            self._count = added.stop
+        return added
+
+    def ranked(self, like: Floats, unlike: Sequence[Floats] | Floats = ()) -> Iterator[int]:
+        """Every row's number, the most similar first."""
+        with self._lock:
+            rows, lengths = self._rows[: self._count], self._lengths[: self._count]
+        if not len(rows):
+            return
+        order: Indices = np.argsort(lengths - 2 * (rows @ like.mean(axis=0)))
+        near = order[:SHORTLIST]
+        yield from near[np.argsort(-_relevance(rows, near, like, unlike))].tolist()
+        yield from order[SHORTLIST:].tolist()
+
+
+def _relevance(
+    rows: Floats, near: Indices, like: Floats, unlike: Sequence[Floats] | Floats
+) -> Floats:
+    """Kernel ridge regression of the marked boxes against a sample of all boxes."""
+    marked = np.vstack([like, *unlike])
+    background = rows[:: -(-len(rows) // BACKGROUND_SAMPLE)]
+    centres = np.vstack([marked, background])
+    ridges = np.repeat([RIDGE_MARKED, RIDGE_BACKGROUND], [len(marked), len(background)])
+    kernel = np.exp(-GAMMA * _squared_distances(centres, centres)) + np.diag(ridges)
+    weights = np.linalg.solve(kernel, (np.arange(len(centres)) < len(like)).astype(float))
+    scores: Floats = np.exp(-GAMMA * _squared_distances(rows[near], centres)) @ weights
+    return scores

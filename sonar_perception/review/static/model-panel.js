@@ -1,0 +1,72 @@
+// How well the model does, and what to do next.
+import { $, counted, html, showList } from "./dom.js";
+import { hasObjects, suggest } from "./editing.js";
+import { items, kindOf, onChange, state } from "./state.js";
+import { sentence } from "./toasts.js";
+
+const ENOUGH_FRAMES = 20;
+
+// A heading and a sentence.
+function nextStep() {
+  const { names, complete, model } = state.status;
+  const kinds = items().map(kindOf);
+  if (!names.length) {
+    return [
+      "Start here.",
+      "Find an object with ← → or the timeline, and drag a box around it. If a dashed proposal fits, press A.",
+    ];
+  }
+  if (state.frame?.complete)
+    return ["This frame is complete.", "Press N for the frame that would teach the model most."];
+  if (kinds.includes("carried"))
+    return [
+      "A carried box waits.",
+      "A accepts it, Shift+A accepts its whole track, and X removes it.",
+    ];
+  if (complete >= ENOUGH_FRAMES && model.check) {
+    return [
+      "Ready to save?",
+      "Save the model when few objects are missed or false, or go on to improve it.",
+    ];
+  }
+  const heading = `Frame ${complete + 1}${complete < ENOUGH_FRAMES ? ` of about ${ENOUGH_FRAMES}` : ""}.`;
+  if (state.frame && hasObjects())
+    return [
+      heading,
+      "Once every object here has a box, press Enter. All else then counts as background.",
+    ];
+  if (kinds.includes("model"))
+    return [
+      heading,
+      "Accept each right proposal with A, and drag a box around what was missed. Then press Enter.",
+    ];
+  return [
+    heading,
+    "Drag a box around each object, then press Enter. With no object here, Enter marks the frame empty.",
+  ];
+}
+
+function scoreNote({ problem, check, taught, frames, frames_left_out: leftOut }) {
+  if (problem) return sentence(problem);
+  if (!taught) return "It learns from your first box, and again after each edit.";
+  if (!check)
+    return "Complete a few more frames, and it is checked on frames that it did not learn from.";
+  const limit = leftOut ? ` It learns from ${frames} of your ${frames + leftOut} frames.` : "";
+  return `On ${counted(check.frames, "held-out frame")}, with ${check.named} rightly named. Untaught, it found ${check.found_before}.${limit}`;
+}
+
+function draw() {
+  const { model } = state.status;
+  const [heading, advice] = nextStep();
+  showList($("guide"), [html("strong", {}, `${heading} `), html("span", {}, advice)]);
+  const ready = model.taught ? `${model.base}, taught` : `${model.base}, not taught yet`;
+  $("model-state").textContent = model.teaching ? "learning…" : ready;
+  for (const count of ["found", "missed", "false"])
+    $(count).textContent = model.check?.[count] ?? "–";
+  $("score").classList.toggle("stale", model.teaching || !model.check);
+  $("score-note").textContent = scoreNote(model);
+  $("score-note").classList.toggle("problem", Boolean(model.problem));
+}
+
+onChange(draw);
+$("suggest").addEventListener("click", suggest);

@@ -1,0 +1,107 @@
+"""Everything that one server holds, and its two background threads."""
+
+import shlex
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from sonar_perception.errors import SonarError
+from sonar_perception.models.catalogue import TEACHING_BASE, load_model
+from sonar_perception.review.coach import Coach
+from sonar_perception.review.contacts import ContactDesk, check_navigation
+from sonar_perception.review.exchange import importing, new_output
+from sonar_perception.review.project import Project, check_project_folder
+from sonar_perception.review.recordings import Library, open_recordings
+from sonar_perception.review.scanner import Scanner
+from sonar_perception.review.tasks import Tasks
+from sonar_perception.settings import SensorSettings
+from sonar_perception.settings.survey import SurveySettings
+
+IDLE_SECONDS = 0.1  # How soon an idle thread notices an edit, this server's or another's.
+
+
+@dataclass(frozen=True)
+class Setup:
+    """The command's arguments."""
+
+    sources: Sequence[Path]
+    project: Path
+    model: str | None = None
+    sensor: SensorSettings = field(default_factory=SensorSettings)
+    survey: SurveySettings = field(default_factory=SurveySettings)
+    poses: Path | None = None
+
+
+class Workbench:
+    def __init__(self, setup: Setup) -> None:
+        """Every input is checked before the project folder is made."""
+        self.setup, name = setup, setup.model or TEACHING_BASE
+        check_project_folder(setup.project, setup.sources)
+        opened, base = open_recordings(setup.sources, setup.sensor), load_model(name)
+        check_navigation(opened, setup.survey, setup.poses)
+        self.tasks = Tasks()
+        self.project = Project(setup.project)
+        self.library = Library(opened, self.project)
+        self.coach = Coach(base, self.project, self.library)
+        self.scanner = Scanner(self.library, self.coach)
+        self.desk = ContactDesk(setup.survey, setup.poses, self.library, self.coach)
+        self.faults: list[str] = []
+
+    def import_labels(self, location: str, source: int, *, complete: bool) -> str:
+        """Import labels as one edit, and return its title."""
+        snapshot = self.project.snapshot()
+        edit = importing(location, source, self.library, snapshot, self.tasks, complete=complete)
+        self.project.apply(edit)
+        return edit.title
+
+    def save_model(self) -> tuple[Path, str]:
+        """The model for every edit so far, in a new file; and the line that launches it."""
+        fit = self.coach.catch_up()
+        if fit.problem:
+            raise SonarError(fit.problem)
+        if not fit.taught:
+            raise SonarError("the model has learned nothing yet: draw a box around an object first")
+        with new_output(self.project, self.library, "models/model-{}.sonar") as target:
+            fit.pipeline.model.save(target)
+        given = {k: v for k, v in vars(self.setup.sensor).items() if v is not None}
+        bag = next(iter(self.library.recordings.values())).path
+        arguments = {"model": target, **given, "bag": bag}
+        words = (shlex.quote(f"{name}:={value}") for name, value in arguments.items())
+        return target, " ".join(("ros2 launch sonar_perception classify.launch.py", *words))
+
+    @contextmanager
+    def working(self) -> Iterator[None]:
+        """Teach and scan in the background, and close the project at the end."""
+        jobs = {"Teaching": self._teach, "Scanning": self._scan}
+        threads = [threading.Thread(target=self._repeat, args=job) for job in jobs.items()]
+        for thread in threads:
+            thread.start()
+        try:
+            yield
+        finally:
+            self.tasks.stopping.set()
+            for thread in threads:
+                thread.join()
+            self.project.close()
+
+    def _teach(self) -> bool:
+        self.coach.catch_up()
+        return False
+
+    def _scan(self) -> bool:
+        """Teaching and the page's own long tasks come first."""
+        if self.coach.is_behind or self.tasks.active:
+            return False
+        return self.scanner.step(self.project.snapshot())
+
+    def _repeat(self, title: str, job: Callable[[], bool]) -> None:
+        """Run a job until the server stops, and pause whenever it has nothing to do."""
+        try:
+            while not self.tasks.stopping.wait(0 if job() else IDLE_SECONDS):
+                pass
+        except BaseException as error:
+            # The page must not go on showing an old model as if it were up to date.
+            self.faults.append(f"{title} has stopped: {error}. Your edits are saved; start again.")
+            raise

@@ -1,0 +1,70 @@
+"""Similarity search, carrying and frame suggestion, on inputs with known answers."""
+
+from itertools import islice
+from types import SimpleNamespace
+
+import cv2
+import numpy as np
+
+from sonar_perception import Box
+from sonar_perception.review.carrying import follow
+from sonar_perception.review.recordings import Place
+from sonar_perception.review.similar import Index, descriptors
+from sonar_perception.review.suggesting import most_instructive
+
+
+def described(centre, count, side, random):
+    rows = centre + random.normal(0, 0.01, (count, len(centre)))
+    unit = (rows / np.linalg.norm(rows, axis=1, keepdims=True)).astype(np.float32)
+    return descriptors(unit, [(side, side)] * count)
+
+
+def test_the_ranking_uses_looks_then_size_and_lists_every_row_once():
+    random, index = np.random.default_rng(0), Index()
+    look, other = np.eye(1024)[:2]
+    index.add(described(other, 5000, 1, random))
+    larger = index.add(described(look, 10, 2, random))
+    same = index.add(described(look, 10, 1, random))
+    order = list(index.ranked(described(look, 1, 1, random)))
+    assert set(order[:10]) == set(same)
+    assert set(order[10:20]) == set(larger)
+    assert sorted(order) == list(range(5020))
+
+
+def test_marking_one_as_another_kind_demotes_its_neighbours():
+    random, index = np.random.default_rng(0), Index()
+    query, a, b, rest = np.eye(1024)[:4]
+    index.add(described(rest, 500, 1, random))
+    near = index.add(described(query + 0.6 * a, 5, 1, random))
+    far = index.add(described(query + 0.9 * b, 5, 1, random))
+    like = described(query, 1, 1, random)
+    assert set(islice(index.ranked(like), 5)) == set(near)
+    unlike = described(query + 0.6 * a, 1, 1, random)
+    assert set(islice(index.ranked(like, unlike), 5)) == set(far)
+
+
+def speckled(random, centre):
+    level = np.full((240, 320), 50, np.uint8)
+    if centre:
+        cv2.circle(level, centre, 14, 170, 6)
+    return (level + random.normal(0, 20, level.shape)).clip(0, 255).astype(np.uint8)
+
+
+def test_a_box_is_carried_with_its_object_and_no_farther():
+    random = np.random.default_rng(0)
+    centres = [(60 + 9 * n, 50 + n * n // 2) for n in range(12)]
+    first, *later = (speckled(random, centre) for centre in [*centres, None, (170, 120)])
+    boxes = np.array(list(follow(Box(40, 30, 40, 40), first, later)))
+    np.testing.assert_allclose(boxes[:, :2] + 20, centres[1:], atol=3)
+
+
+def test_the_suggested_frame_is_doubtful_and_far_from_those_done():
+    library = SimpleNamespace(recordings={1: SimpleNamespace(count=101)}, unreadable=set())
+    done = [Place(1, 0), Place(1, 100)]
+    sure = {Place(1, number): [1.0] for number in range(101)}
+    assert most_instructive(library, done, sure, 0.5) == Place(1, 50)
+    doubtful = sure | {Place(1, 1): [0.5], Place(1, 70): [0.5]}
+    assert most_instructive(library, done, doubtful, 0.5) == Place(1, 70)
+    library.unreadable = {Place(1, 70)}
+    assert most_instructive(library, done, doubtful, 0.5) == Place(1, 50)
+    assert most_instructive(library, list(sure), sure, 0.5) is None
