@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from sonar_perception.errors import SonarError
-from sonar_perception.records import Box
+from sonar_perception.records import Box, Indices
+
+RECALL_STEPS = np.linspace(0, 1, 101)
 
 
 def _rows(boxes: ArrayLike) -> NDArray[Any]:
@@ -30,6 +32,23 @@ def pairwise_iou(first: ArrayLike, second: ArrayLike) -> NDArray[Any]:
     union = (a[:, 2] * a[:, 3])[:, None] + b[:, 2] * b[:, 3] - shared
     ratios: NDArray[Any] = shared / np.maximum(union, 1e-12)
     return ratios
+
+
+def greedy_matches(iou: NDArray[Any], min_iou: float = 0.5) -> Indices:
+    """For each row, best first, the free column that it overlaps most; or -1 if none is enough."""
+    free, matches = iou.astype(np.float64), np.full(len(iou), -1, np.intp)
+    for row in np.flatnonzero(free.max(axis=1, initial=0) >= min_iou):
+        if free[row, column := free[row].argmax()] >= min_iou:
+            matches[row], free[:, column] = column, 0
+    return matches
+
+
+def average_precision_of(hits: NDArray[Any], objects: int) -> float:
+    """COCO's 101-point AP, from whether each box is a match, best score first."""
+    right = np.cumsum(hits)
+    precision = np.maximum.accumulate((right / np.arange(1, len(right) + 1))[::-1])[::-1]
+    reached = np.searchsorted(right / max(1, objects), RECALL_STEPS)
+    return float(np.append(precision, 0)[reached].mean())
 
 
 def parse_box(text: object, what: str) -> Box:

@@ -19,6 +19,7 @@ from sonar_perception.evaluation.detection import (
 from sonar_perception.evaluation.scorecard import Outcome, Scorecard
 from sonar_perception.records import Box, LabelledBox
 from sonar_perception.reproduce import paper
+from sonar_perception.sonar.crops import cut
 
 from helpers import FIXTURES, csv_rows, write_classes, write_images
 
@@ -280,3 +281,20 @@ def test_transfer_always_shows_raw_pixels(run, tmp_path, examples):
         ("minixception-32", "add_18"),
         ("pixels", "pixels"),
     ]
+
+
+def test_the_warning_outlives_extend_and_moving_crops(
+    run, tmp_path, model, dive_bag, lesson_bag, dive
+):
+    crops, labels = zip(
+        *((cut(frame.image, b), n) for frame, boxes in dive[:3] for b, n in boxes), strict=True
+    )
+    model.extend(crops, labels).save("extended")
+    assert "learned from this recording" in run("evaluate", dive_bag, "--model", "extended")
+    run("dataset", lesson_bag, "-o", "set")
+    run("dataset", dive_bag, "-o", "more")
+    for crop in sorted(tmp_path.glob("more/[!.]*/*.png"))[::5]:
+        (tmp_path / "set" / crop.parent.name).mkdir(exist_ok=True)
+        crop.rename(tmp_path / "set" / crop.parent.name / crop.name)
+    run("teach", "set", "-o", "moved")
+    assert "learned from this recording" in run("evaluate", dive_bag, "--model", "moved")

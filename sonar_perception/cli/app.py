@@ -11,8 +11,8 @@ from sonar_perception.errors import SonarError
 from sonar_perception.log import log
 
 COMMANDS = (
-    *("demo", "inspect", "dataset", "teach", "evaluate", "classify", "node", "play", "rviz"),
-    *("pack", "bench", "download", "train", "transfer", "reproduce"),
+    *("demo", "inspect", "review", "teach", "evaluate", "classify", "survey", "node", "play"),
+    *("rviz", "dataset", "pack", "bench", "download", "train", "transfer", "reproduce"),
 )
 
 

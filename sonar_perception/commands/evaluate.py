@@ -16,7 +16,8 @@ from sonar_perception.models.catalogue import load_model, model_file
 from sonar_perception.models.model import Model
 from sonar_perception.pipeline.pipeline import Pipeline
 from sonar_perception.reports.page import check_report_folder, write_report
-from sonar_perception.settings import PipelineSettings, SensorSettings
+from sonar_perception.reports.tables import Table
+from sonar_perception.settings import PipelineSettings, SensorSettings, SurveySettings
 
 
 @dataclass(frozen=True)
@@ -29,10 +30,11 @@ class Evaluation:
     ignored: Sequence[str] = ()
     alarms_per_minute: float | None = None
     jobs: int = 1
+    overwrite: bool = False
 
-    def check_output(self, *, overwrite: bool) -> None:
+    def check_output(self, tables: Sequence[str] = verdict.TABLES, *more: Path | None) -> None:
         inputs = [self.source, self.boxes, model_file(self.settings.model), self.sensor.sensor]
-        check_report_folder(self.output, verdict.TABLES, inputs, overwrite=overwrite)
+        check_report_folder(self.output, tables, [*inputs, *more], overwrite=self.overwrite)
 
     def report(self, card: Scorecard, how: str, *, detecting: bool, live: bool = False) -> str:
         """Write the report, and return its summary as text."""
@@ -73,6 +75,7 @@ def _evaluate_dataset(evaluation: Evaluation, model: Model) -> str:
 
 
 def evaluate_offline(evaluation: Evaluation) -> str:
+    evaluation.check_output()
     settings, recording = evaluation.settings, open_source(evaluation.source, evaluation.sensor)
     model = load_model(settings.model, threads=settings.threads, device=settings.device)
     if _is_dataset(recording, evaluation.boxes):
@@ -90,3 +93,30 @@ def evaluate_offline(evaluation: Evaluation) -> str:
     card = Scorecard(outcomes, replay.training_prints(replace(model, detector=pipeline.detector)))
     how = describe_run(model.name, pipeline.regions, pipeline.threshold)
     return evaluation.report(card, how, detecting=detecting)
+
+
+def evaluate_survey(
+    evaluation: Evaluation,
+    positions: Path,
+    radius: float | None,
+    navigation: SurveySettings,
+    poses: Path | None,
+) -> str:
+    from sonar_perception.commands import survey_scores  # The other kinds need no geodesy.
+
+    evaluation.check_output(survey_scores.TABLES, positions, poses)
+    sections = survey_scores.evaluate_contacts(
+        evaluation.source,
+        positions,
+        radius,
+        evaluation.settings,
+        evaluation.sensor,
+        navigation,
+        poses,
+        evaluation.jobs,
+    )
+    page = write_report(
+        evaluation.output, f"Contacts of {evaluation.source.resolve().name}", sections
+    )
+    summary = next(part for part in sections[0].parts if isinstance(part, Table))
+    return f"{summary.text()}\nReport: {page}"

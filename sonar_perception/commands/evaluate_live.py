@@ -24,11 +24,10 @@ from sonar_perception.settings.topics import DETECTIONS_TOPIC, INFO_TOPIC
 
 
 def found_in(answer: wire.Message) -> list[Found]:
-    pairs = zip(message_boxes(answer), answer.detections, strict=True)
-    return [
-        Found(box, d.results[0].hypothesis.class_id, d.results[0].hypothesis.score)
-        for (box, _), d in pairs
-    ]
+    """A message does not carry the objectness, so the score stands in for it."""
+    best = (detection.results[0].hypothesis for detection in answer.detections)
+    pairs = zip(message_boxes(answer), best, strict=True)
+    return [Found(box, named.class_id, named.score, named.score) for (box, _), named in pairs]
 
 
 def _outcomes(
@@ -61,6 +60,7 @@ def evaluate_live(evaluation: Evaluation) -> str:
         raise SonarError(
             "--live scores the node as it runs: set the model, regions and threshold there"
         )
+    evaluation.check_output()
     with open_player(evaluation.sensor) as player:
         recording = open_source(evaluation.source, player.sensor, any_topic=True)
         infos = player.listen(INFO_TOPIC, wire.VISION_INFO, LATCHED)

@@ -6,13 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sonar_perception.boxes import intersections, pairwise_iou
+from sonar_perception.boxes import average_precision_of, greedy_matches, intersections, pairwise_iou
 from sonar_perception.io.labels.annotations import IGNORED
 from sonar_perception.records import UNKNOWN, Box, LabelledBox
 
 MIN_IOU = 0.5
 MIN_INSIDE = 0.5  # The share of a box's area in an ignored region, from which it is ignored too.
-RECALL_STEPS = np.linspace(0, 1, 101)
 
 
 class Found(NamedTuple):
@@ -31,18 +30,13 @@ def match_boxes(frame: ScoredFrame, *, named: bool) -> list[int | None]:
     """For each found box, the true box that it matches. Higher scores choose first."""
     if not (frame.found and frame.truth):
         return [None] * len(frame.found)
-    iou = pairwise_iou([found.box for found in frame.found], [box for box, _ in frame.truth])
-    matches: list[int | None] = [None] * len(frame.found)
-    for row in sorted(range(len(matches)), key=lambda row: -frame.found[row].score):
-        if named:
-            iou[row, [label != frame.found[row].label for _, label in frame.truth]] = 0
-        if iou[row].max(initial=0) >= MIN_IOU:
-            matches[row] = column = int(iou[row].argmax())
-            iou[:, column] = 0
-    return matches
-
-
-pair_up = match_boxes
+    order = sorted(range(len(frame.found)), key=lambda row: -frame.found[row].score)
+    ranked = [frame.found[row] for row in order]
+    iou = pairwise_iou([found.box for found in ranked], [box for box, _ in frame.truth])
+    if named:
+        iou *= [[found.label == label for _, label in frame.truth] for found in ranked]
+    columns = greedy_matches(iou, MIN_IOU)[np.argsort(order)].tolist()
+    return [None if column < 0 else column for column in columns]
 
 
 def without_ignored(truth: Sequence[LabelledBox], found: Sequence[Found]) -> ScoredFrame:
@@ -76,10 +70,8 @@ def average_precision(frames: Sequence[ScoredFrame], label: str | None = None) -
             for truth, found in frames
         ]
     scores = np.array([found.score for frame in frames for found in frame.found])
-    right = np.cumsum(_hits(frames, named=False)[np.argsort(-scores, kind="stable")])
-    recall = right / max(1, sum(len(frame.truth) for frame in frames))
-    precision = np.maximum.accumulate((right / np.arange(1, len(right) + 1))[::-1])[::-1]
-    return float(np.append(precision, 0)[np.searchsorted(recall, RECALL_STEPS)].mean())
+    hits = _hits(frames, named=False)[np.argsort(-scores, kind="stable")]
+    return average_precision_of(hits, sum(len(frame.truth) for frame in frames))
 
 
 def true_labels(frames: Sequence[ScoredFrame]) -> list[str]:

@@ -2,12 +2,16 @@
 
 import heapq
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
+from sonar_perception.errors import SonarError
 from sonar_perception.evaluation.detection import Found, ScoredFrame, match_boxes, without_ignored
 from sonar_perception.io.fingerprints import fingerprint
+from sonar_perception.models.model import OBJECT
 from sonar_perception.records import UNKNOWN, Box, Grey, LabelledBox
+from sonar_perception.sonar.crops import cut
 from sonar_perception.sonar.frame import Frame
 from sonar_perception.stamps import SECOND, median_period, stamp_text
 
@@ -41,6 +45,14 @@ class Counts(NamedTuple):
     unnamed: int
 
 
+def _fingerprints(frame: Frame, truth: Sequence[LabelledBox] | None) -> Iterator[str]:
+    """A model that was taught from bare crops knows only those, and not their frames."""
+    yield fingerprint(frame.image)
+    for box, _ in truth or ():
+        with suppress(SonarError):  # The box lies outside the frame.
+            yield fingerprint(cut(frame.image, box))
+
+
 class Scorecard:
     """It keeps boxes, and only the worst mistakes' pictures, so a long dive fits in memory."""
 
@@ -57,7 +69,7 @@ class Scorecard:
         for frame, truth, found, seconds, candidates in outcomes:
             if frame.timed:
                 self._stamps.append(frame.stamp)
-            self.trained_on = self.trained_on or fingerprint(frame.image) in prints
+            self.trained_on = self.trained_on or not prints.isdisjoint(_fingerprints(frame, truth))
             if found is None:
                 self.lost += 1
             elif seconds is not None:
@@ -100,7 +112,7 @@ class Scorecard:
     def counts(self) -> Counts:
         hits = [pair for pair in self.pairs if pair[0] != NOTHING and pair[1] != MISSED]
         right = sum(truth == answer for truth, answer in hits)
-        unnamed = sum(truth != answer and answer in (UNKNOWN,) for truth, answer in hits)
+        unnamed = sum(truth != answer and answer in (UNKNOWN, OBJECT) for truth, answer in hits)
         return Counts(
             found=len(hits),
             missed=sum(answer == MISSED for _, answer in self.pairs),

@@ -33,8 +33,13 @@ Figures = dict[str, Cell]
 
 def _precisions(frames: Sequence[ScoredFrame], suffix: str) -> Figures:
     by_class = [average_precision(frames, label) for label in true_labels(frames)]
+    # Whether there is an object does not depend on how sure its name is.
+    unnamed = [
+        ScoredFrame(truth, [entry._replace(score=entry.objectness) for entry in found])
+        for truth, found in frames
+    ]
     return {
-        f"AP, any class{suffix}": round(average_precision(frames), 3),
+        f"AP, any class{suffix}": round(average_precision(unnamed), 3),
         f"mAP{suffix}": round(float(np.mean(by_class)), 3) if by_class else None,
     }
 

@@ -1,7 +1,7 @@
 """A recording through a pipeline, on every core, with the results that the node would give."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 import cv2
@@ -21,7 +21,13 @@ from sonar_perception.sonar.frame import Frame
 # Workers that are handed one frame at a time spend a quarter of it waiting.
 BATCH_FRAMES, BATCH_PIXELS = 16, 4 << 20
 
-Labelled = tuple[Frame, list[LabelledBox] | None]
+
+class Labelled(NamedTuple):
+    number: int
+    frame: Frame
+    truth: list[LabelledBox] | None
+
+
 Batch = list[Labelled]
 Extracted = tuple[Regions, float | None] | SonarError
 
@@ -32,13 +38,14 @@ class Processed(NamedTuple):
     detections: list[Detection]
     seconds: float | None  # What the networks took; None where only the sweep's ran.
     candidates: list[Detection]  # The detections at the sweep's threshold.
+    number: int  # The frame's place in the source.
 
 
 def _batches(frames: Iterable[Labelled]) -> Iterator[Batch]:
     batch: Batch = []
     for labelled in frames:
         batch.append(labelled)
-        pixels = sum(frame.image.size for frame, _ in batch)
+        pixels = sum(entry.frame.image.size for entry in batch)
         if len(batch) == BATCH_FRAMES or pixels >= BATCH_PIXELS:
             yield batch
             batch = []
@@ -48,7 +55,7 @@ def _batches(frames: Iterable[Labelled]) -> Iterator[Batch]:
 def _extract(
     pipeline: Pipeline, sweep: Pipeline | None, labelled: Labelled, *, timed: bool
 ) -> Extracted:
-    frame, truth = labelled
+    _, frame, truth = labelled
     boxes = [box for box, _ in truth or []] if pipeline.regions == "topic" else None
     try:
         if sweep and truth is not None and not timed:
@@ -67,11 +74,13 @@ def process_recording(
     annotations: Annotations | None = None,
     jobs: int = 1,
     sweep: Pipeline | None = None,
+    prepare: Callable[[Frame], Frame] = lambda frame: frame,
 ) -> Iterator[Processed]:
     """The networks run on frames side by side, and tracking in order.
 
     With `regions topic`, the annotations give the regions. `sweep` is the same pipeline at a lower
     threshold. Its regions serve both on labelled frames, so one pass scores every threshold.
+    `prepare` gets each frame in order, just before tracking.
     """
     usable, warned = 0, False
 
@@ -79,7 +88,7 @@ def process_recording(
         for number, frame in recording.decoded():
             truth = annotations.of(frame, number) if annotations else None
             if truth is not None or pipeline.regions != "topic":
-                yield frame, truth
+                yield Labelled(number, frame, truth)
 
     def extract_all(batch: Batch) -> list[Extracted]:
         return [_extract(pipeline, sweep, entry, timed=not n) for n, entry in enumerate(batch)]
@@ -90,17 +99,18 @@ def process_recording(
     cv2.setNumThreads(1)
     with threadpool_limits(1):
         for batch, outcomes in in_order(extract_all, _batches(wanted()), jobs):
-            for (frame, truth), outcome in zip(batch, outcomes, strict=True):
+            for (number, decoded, truth), outcome in zip(batch, outcomes, strict=True):
                 if isinstance(outcome, SonarError):
                     recording.refuse(outcome)
                     continue
                 usable, (regions, seconds) = usable + 1, outcome
+                frame = prepare(decoded)
                 detections = pipeline.track_and_classify(frame, regions)
                 candidates = sweep.track_and_classify(frame, regions) if sweep else detections
                 if pipeline.foreign_warning and not warned:
                     warned = True
                     log.warning(f"{recording.source.path}: {pipeline.foreign_warning}")
-                yield Processed(frame, truth, detections, seconds, candidates)
+                yield Processed(frame, truth, detections, seconds, candidates, number)
     if annotations and not (recording.refused and not usable):
         annotations.check_all_matched()
     recording.report_refused(usable)
