@@ -6,6 +6,7 @@ import pytest
 
 from sonar_perception import SonarError
 from sonar_perception.boxes import intersections
+from sonar_perception.datasets import similarity
 from sonar_perception.datasets.dataset import Dataset, Example
 from sonar_perception.datasets.manifest import CropRecord, read_manifest
 from sonar_perception.datasets.splits import grouped_split
@@ -108,3 +109,50 @@ def test_check_shows_counts_a_sheet_and_the_leak(run, tmp_path, examples):
     assert f"{len(examples[0])} crops" in printed
     assert "Leak:" in printed
     assert (tmp_path / "set-sheet.png").is_file()
+
+
+def test_overwrite_knows_our_frames_and_keeps_a_crop_from_elsewhere(run, tmp_path, lesson_bag):
+    run("dataset", lesson_bag, "-o", "cut")
+    (tmp_path / "cut/background").rename(tmp_path / "cut/seabed")
+    run("dataset", lesson_bag, "--backgrounds", 0, "-o", "cut", "--overwrite")
+    assert not {"seabed", "background"} & set(read_dataset(tmp_path / "cut").classes)
+    write_classes(tmp_path / "cut", [CROP], ["mine"])
+    assert "which we did not write" in run.fails("dataset", lesson_bag, "-o", "cut", "--overwrite")
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("--limit 5", "--limit has no effect where labelled boxes are cut: add --regions detect"),
+        ("--boxes /sonar/regions --model default", "--model has no effect where labelled boxes"),
+        ("--split none --detail 2", "--detail and --split have no effect"),
+        ("--label a --backgrounds 0", "--backgrounds has no effect with --label or a list"),
+        ("--label a --boxes b.csv", "--boxes has no effect with --label"),
+        ("--clusters 2 --ignore wall", "--ignore has no effect without labelled boxes"),
+        ("--clusters 2 --track", "--track has no effect"),
+        ("--model default --tap x", "--tap has no effect where --model picks"),
+        ("--regions frame --threshold 0.1", "--threshold has no effect with regions frame"),
+    ],
+)
+def test_an_option_with_no_effect_is_refused(run, tmp_path, dive_bag, line, message):
+    assert message in run.fails("dataset", dive_bag, *line.split(), "-o", "cut")
+    assert not (tmp_path / "cut").exists()
+
+
+def test_check_a_list_and_pack_refuse_options_with_no_effect(run, tmp_path, dive_bag):
+    assert "--limit has no effect" in run.fails("dataset", "check", "set", "--limit", 5)
+    (tmp_path / "a.yaml").write_text(f"- {{source: {dive_bag}, label: a, roi: [1, 2, 3, 4]}}")
+    assert "--roi has no effect" in run.fails("dataset", "a.yaml", "--roi", "1,1,9,9", "-o", "cut")
+    assert "mirror has no effect: `pack` writes" in run.fails(
+        "pack", dive_bag, "--mirror", "-o", "b"
+    )
+    assert "given twice" in run.fails("dataset", dive_bag, dive_bag, "-o", "cut")
+
+
+def test_chains_of_similar_pictures_are_joined_across_blocks(monkeypatch):
+    monkeypatch.setattr(similarity, "BLOCK", 2)
+    angles = np.radians([0, 90, 180, 20, 270, 40, 110])
+    signatures = np.float16([np.cos(angles), np.sin(angles)]).T
+    groups = list(similarity.connected_groups(signatures, 0.9, [(2, 4)]))
+    assert [groups.index(group) for group in groups] == [0, 1, 2, 0, 2, 0, 1]
+    assert list(similarity.has_twin(signatures[:3], signatures[3:])) == [0, 1]

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from sonar_perception.errors import blamed_on
+from sonar_perception.io.listing import printable
 from sonar_perception.io.picture_files import Page
 from sonar_perception.records import Grey
 from sonar_perception.settings import SensorSettings
@@ -26,9 +27,12 @@ class CropReader:
         self._intensity = IntensityScale(settings.intensity, settings.full_scale)
         self._has_seen_colour = False
 
-    def read(self, file: Path, page: int | None = None) -> Grey:
-        with blamed_on(str(file), OSError):
-            pixels = Page(file, page).read()
+    def read(self, file: Path) -> Grey:
+        return self.read_page(Page(file))
+
+    def read_page(self, page: Page) -> Grey:
+        with blamed_on(printable(page.file), OSError):
+            pixels = page.read()
             self._has_seen_colour |= pixels.ndim == 3
             return self._intensity(pixels if pixels.ndim == 2 else self._colours(pixels))
 

@@ -78,8 +78,8 @@ def read_dataset(
     examples, held_bytes = [], 0
     for file, label, part in files:
         record = records.of_crop(file)
-        for _, page in pages_of([file]):
-            read = partial((as_cut if record else as_given).read, file, page)
+        for page in pages_of([file]):
+            read = partial((as_cut if record else as_given).read_page, page)
             crop = read()
             held_bytes += crop.nbytes
             example = Example(

@@ -59,15 +59,28 @@ def is_image(file: Path) -> bool:
 
 def is_mask(file: Path) -> bool:
     """By the names that labelling tools give to masks and their folders."""
-    folders = {part.casefold() for part in file.parts[-3:-1]}
-    return file.name.endswith("_mask.png") or bool(folders & MASK_FOLDERS)
+    return file.name.endswith("_mask.png") or bool(MASK_FOLDERS & _near_folders(file))
+
+
+def _near_folders(file: Path) -> set[str]:
+    """Two levels, since a part's folder may lie between: `masks/train/1.png`."""
+    return {part.casefold() for part in file.parts[-3:-1]}
 
 
 def image_files(folder: Path) -> list[Path]:
     """The pictures in a folder and below it, without the masks that label them."""
     pictures = [file for file in visible_files(folder) if is_image(file)]
-    stems = {file.stem for file in pictures if not is_mask(file)}
-    return [f for f in pictures if not (is_mask(f) and f.stem.removesuffix("_mask") in stems)]
+    masks = {file for file in pictures if is_mask(file)}
+    # A class may be named `mask` too, but then it has no `images` folder beside it.
+    has_picture_folder = masks and any(PICTURE_FOLDERS & _near_folders(file) for file in pictures)
+    stems = {file.stem for file in pictures if file not in masks}
+    masks = {
+        file
+        for file in masks
+        if file.stem.removesuffix("_mask") in stems
+        and (has_picture_folder or file.stem.endswith("_mask"))
+    }
+    return [file for file in pictures if file not in masks]
 
 
 def describe_unread(files: Iterable[Path]) -> str:

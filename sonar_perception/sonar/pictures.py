@@ -1,6 +1,7 @@
 """Encoded pictures, from files and from messages."""
 
 import io
+import itertools
 import struct
 import warnings
 from collections.abc import Iterator
@@ -22,9 +23,9 @@ if TYPE_CHECKING:
 FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "PPM", "WEBP")
 # Unlike IMREAD_UNCHANGED, these turn a picture as its EXIF tag says, as labelling tools show it.
 AS_SHOWN = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR
-SUBFILE_TYPE, THUMBNAIL = 254, 1  # A TIFF tag, and its bit for a reduced copy of another page.
-# What Pillow raises on a damaged file. The last four come from a TIFF's later pages.
-PILLOW_ERRORS = (OSError, ValueError, SyntaxError, EOFError, TypeError, KeyError, struct.error)
+SUBFILE_TYPE, THUMBNAILS = 254, (1, 3)  # A TIFF tag, and its values for a page's reduced copy.
+# What Pillow raises on a damaged file. The last three come from a TIFF's later pages.
+PILLOW_ERRORS = (OSError, ValueError, SyntaxError, TypeError, KeyError, struct.error)
 
 
 @contextmanager
@@ -67,17 +68,34 @@ def decode_picture(content: bytes) -> NDArray[Any]:
 
 
 def tiff_pages(file: Path) -> list[int]:
-    """The numbers of a TIFF's pages, thumbnails aside, or none if it has just the one."""
-    with opened_picture(file) as picture, reading_pixels():
+    """The numbers of a TIFF's pages, thumbnails aside, or none if it has just the one.
+
+    In a file that is cut off, the last one is the first that cannot be read.
+    """
+    numbers = []
+    with opened_picture(file) as picture:
         if picture.format != "TIFF" or not getattr(picture, "is_animated", False):
             return []
-        numbers = []
-        for number in range(getattr(picture, "n_frames", 1)):
-            picture.seek(number)
+        for number in itertools.count():
+            try:
+                with reading_pixels():
+                    if not _turn_to(picture, number):
+                        break
+                    is_thumbnail = picture.getexif().get(SUBFILE_TYPE) in THUMBNAILS
+            except SonarError:
+                return [*numbers, number]
             check_size(picture.height, picture.width)
-            if not picture.getexif().get(SUBFILE_TYPE, 0) & THUMBNAIL:
+            if not is_thumbnail:
                 numbers.append(number)
-        return numbers
+    return numbers
+
+
+def _turn_to(picture: "Image", page: int) -> bool:
+    try:
+        picture.seek(page)
+    except EOFError:
+        return False
+    return True
 
 
 def decode_page(file: Path, number: int) -> NDArray[Any]:

@@ -79,15 +79,6 @@ class Annotations:
             frame.require_fan()
         return self._in_pixels(key, frame)
 
-    def at(
-        self, stamp: int, name: str, number: int, shape: tuple[int, ...]
-    ) -> list[LabelledBox] | None:
-        """Until io/replay.py has moved to `for_topic`."""
-        key = self._key(stamp, name, number)
-        if key is None or not self.relative:
-            return None if key is None else self.boxes[key]
-        return self._in_pixels(key, Frame(np.zeros(shape, np.uint8)))
-
     def check_all_matched(self) -> None:
         """Call after the last frame, so that no label is dropped unnoticed."""
         if not self._matched:

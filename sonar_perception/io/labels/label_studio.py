@@ -16,6 +16,8 @@ from sonar_perception.io.listing import IMAGE_SUFFIXES
 from sonar_perception.log import log
 from sonar_perception.records import Box, LabelledBox
 
+NO_VIDEOS = "it tracks boxes through a video, which is not read: label its frames as pictures"
+
 
 class Result(msgspec.Struct):
     id: str | int | None = None
@@ -77,16 +79,17 @@ def read_label_studio(path: Path, text: str) -> Annotations:
 def _full_task(fields: dict[str, Any]) -> Iterator[tuple[Name, list[dict[str, Any]]]]:
     """Each submitted annotation, with the one that is marked as ground truth last."""
     task = msgspec.convert(fields, Task)
-    key = _picture(task.data)
     for annotation in sorted(task.annotations, key=lambda annotation: annotation.ground_truth):
         # With separate tags for the shape and its label, a region is two results of one id.
         regions: dict[object, dict[str, Any]] = {}
         for place, result in enumerate(annotation.result):
+            if "sequence" in result.value:
+                raise SonarError(NO_VIDEOS)
             if result.original_width is not None and "choices" not in result.value:
                 region = regions.setdefault(result.id or place, msgspec.structs.asdict(result))
                 region.update(result.value)
         if not annotation.was_cancelled:
-            yield key, list(regions.values())
+            yield _picture(task.data), list(regions.values())
 
 
 def _minimal_task(fields: dict[str, Any]) -> tuple[Name, list[dict[str, Any]]]:

@@ -24,7 +24,7 @@ from sonar_perception.sonar.pictures import opened_picture, reading_pixels
 MAX_VALUES, MAX_PATCHES = 32, 1000  # In one mask. A sonar picture, given by mistake, has more.
 VOID = (255, 0xE0E0C0)  # Pascal VOC's outline around objects, as an index and as a colour.
 ONLY_CLASS = "object"
-# The Marine Debris masks come without a list. These numbers agree with the set's own boxes.
+# The Marine Debris masks come without a list. These numbers follow from the set's own boxes.
 WATERTANK_MASKS = ("watertank-segmentation", "Masks")
 WATERTANK_CLASSES = (
     *(BACKGROUND, "bottle", "can", "chain", "drink-carton", "hook", "propeller"),

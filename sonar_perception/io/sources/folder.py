@@ -25,7 +25,7 @@ class ImageFiles(Source):
             self.note_loss(unread)
 
     def name(self, number: int) -> str:
-        file, page = self._pages[number]
+        file, page, _ = self._pages[number]
         name = printable(file.absolute().relative_to(self._root).as_posix())
         return name if page is None else f"{name}[{page}]"
 
