@@ -13,7 +13,7 @@ from sonar_perception.errors import SonarError
 from sonar_perception.io.listing import printable
 from sonar_perception.io.sources.opening import Recording
 from sonar_perception.log import log
-from sonar_perception.models.head import prepare
+from sonar_perception.models.embeddings import normalise
 from sonar_perception.pipeline.pipeline import Pipeline
 from sonar_perception.records import Box, Floats, LabelledBox
 from sonar_perception.sonar.crops import cut
@@ -62,7 +62,7 @@ def find_candidates(
                         source,
                         number,
                         box,
-                        prepare(features[row : row + 1])[0],
+                        normalise(features[row : row + 1])[0],
                         answers[row].label,
                         margin,
                     )
