@@ -119,7 +119,7 @@ def test_a_folder_with_clashing_files_is_not_read_silently(tmp_path, caplog):
 
 
 def test_entries_fit_by_stamp_number_or_page(tmp_path, caplog):
-    rows = '1700000000.5,1,2,3,4,a\n"1700000001,5",1,2,3,4,b\n1.7000000025E+18,1,2,3,4,c\n'
+    rows = '1700000000500,1,2,3,4,a\n"1700000001,5",1,2,3,4,b\n1.7000000025E+18,1,2,3,4,c\n'
     write(
         tmp_path, {"s.csv": f"stamp,x,y,w,h,label\n{rows}", "n.csv": "frame,x,y,w,h\n2.0,1,2,3,4"}
     )

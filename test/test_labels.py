@@ -75,6 +75,10 @@ OTHER_FORMS = {
     "csv of shares": {"b.csv": f"{HEADER}a,0.1,0.1,0.3,0.2,tyre"},
     "csv of centres": {"b.csv": "image,x_center,y_center,w,h,class\na,25,40,30,40,tyre"},
     "csv with corner and centre": {"b.csv": "file,x,y,cx,cy,w,h,class\na,10,20,0,0,30,40,tyre"},
+    "csv in French": {
+        "b.csv": "file;x;y;w;h;class;img_width;img_height\n"
+        "a;100;200;300;400,0;tyre;1\xa0000;2\u202f000"
+    },
     "csv joined": {"b.csv": f"{HEADER}{HEADER}a,10,20,30,40,tyre,,\n"},
     "tensorflow": {
         "b.csv": "filename,width,height,class,xmin,ymin,xmax,ymax\na,50,100,tyre,5,10,20,30"
@@ -106,6 +110,7 @@ OTHER_FORMS = {
         )
     },
     "yolo with a confidence": yolo("1.0 0,250 0.2 0.3 0.2 0.9  # checked"),
+    "yolo with a list as typed": {"a.txt": "1 .25 .2 .3 .2", "Classes.TXT": "\ncan \n\n tyre"},
     "yolo polygon": yolo("1 0.1 0.2 0.4 0.1 0.3 0.3"),
     "yolo polygon with a confidence": yolo("1 0.1 0.2 0.4 0.1 0.3 0.3 0.2 0.2 0.9"),
     "yolo key points": {
@@ -143,6 +148,7 @@ OTHER_FORMS = {
         "b.json": studio({"x": 40, "y": 10, "width": 40, "height": 15, "rotation": 90} | TYRE)
     },
     "studio with separate tags": {"b.json": studio(PERCENT, PERCENT | {"labels": ["tyre"]})},
+    "studio in strings": {"b.json": studio(PERCENT | TYRE | {"x": "10"}).replace("200", '"200"')},
     "studio local file": {
         "b.json": studio(PERCENT | TYRE, image="/data/local-files/?d=my%20dive/a.png")
     },

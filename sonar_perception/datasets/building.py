@@ -17,7 +17,7 @@ from sonar_perception.io.listing import printable
 from sonar_perception.io.sources.opening import open_source
 from sonar_perception.log import log
 from sonar_perception.models.lessons import Lesson
-from sonar_perception.records import BACKGROUND, Box, LabelledBox
+from sonar_perception.records import BACKGROUND, Box, Grey, LabelledBox
 from sonar_perception.settings import SensorSettings
 from sonar_perception.sonar.crops import check_inside, cut, visible_part
 from sonar_perception.sonar.frame import Frame
@@ -39,7 +39,7 @@ class Cutter:
     def add(
         self, source: str, frame: Frame, boxes: Sequence[LabelledBox], group: str = ""
     ) -> list[str]:
-        """Cut from the upright view, and return the files' names.
+        """Cut the boxes, and return the files' names.
 
         Without a `group`, the crops get their scene's when `finish` is called. A frame without
         boxes still helps to recognise its recording.
@@ -51,15 +51,13 @@ class Cutter:
         sources[source] = fingerprints.sample([*sources.get(source, ()), *prints])
         if not boxes:
             return []
-        view, names = frame.upright(), []
+        names, image = [], frame.upright().image
         objects = [box for box, label in boxes if label != BACKGROUND]
-        number = None if group else self._scenes.add(source, frame.stamp, view.image, objects)
-        for (box, label), upright in zip(
-            boxes, as_boxes(view.from_frame([box for box, _ in boxes])), strict=True
-        ):
+        number = None if group else self._scenes.add(source, frame.stamp, image, objects)
+        for box, label in boxes:
             place = visible_part(box, frame.image.shape)
             record = CropRecord(source, frame.stamp, place, group, prints)
-            names.append(self.writer.add(cut(view.image, upright), label or UNLABELLED, record))
+            names.append(self.writer.add(upright_crop(frame, box), label or UNLABELLED, record))
             if number is not None:
                 self._without_group.append((record, number))
         return names
@@ -73,6 +71,11 @@ class Cutter:
         for name, record in manifest.crops.items():
             record.group += marks.setdefault(record.group, name[name.index("-") : -len(".png")])
             record.fingerprints += tuple(manifest.sources[record.source][:1])
+
+
+def upright_crop(frame: Frame, box: Box) -> Grey:
+    """Turned as the upright view is, so that shadows fall upwards."""
+    return np.rot90(cut(frame.image, box), -frame.fan.quarter_turns if frame.fan else 0)
 
 
 def as_boxes(rows: ArrayLike) -> list[Box]:

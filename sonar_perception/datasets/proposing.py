@@ -8,7 +8,7 @@ import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 
 from sonar_perception.datasets import similarity
-from sonar_perception.datasets.building import Cutter, as_boxes
+from sonar_perception.datasets.building import Cutter, upright_crop
 from sonar_perception.errors import SonarError
 from sonar_perception.io.listing import printable
 from sonar_perception.io.sources.opening import Recording
@@ -16,7 +16,6 @@ from sonar_perception.log import log
 from sonar_perception.models.embeddings import normalise
 from sonar_perception.pipeline.pipeline import Pipeline
 from sonar_perception.records import Box, Floats, LabelledBox
-from sonar_perception.sonar.crops import cut
 
 MAX_CANDIDATES = 10_000
 MAX_CLUSTERS = 60
@@ -42,14 +41,12 @@ def find_candidates(
     for source, recording in enumerate(recordings):
         for number, frame in recording.numbered():
             # Not `process`: what the head takes for background may be the user's object.
-            regions, view = pipeline.extract_regions(frame), frame.upright()
+            regions = pipeline.extract_regions(frame)
             boxes, features = regions.boxes, regions.features
             probabilities, answers = pipeline.model.predict(regions.evidence)
             ranked = np.sort(np.pad(probabilities, ((0, 0), (2, 0))))
             for row, box in enumerate(boxes):
-                [signature] = similarity.crop_signatures(
-                    [cut(view.image, as_boxes(view.from_frame(box))[0])]
-                )
+                [signature] = similarity.crop_signatures([upright_crop(frame, box)])
                 if (signatures[: len(found)] @ signature).max(initial=0) > DUPLICATE:
                     continue
                 distinct += 1

@@ -15,6 +15,7 @@ MAX_TEXT_BYTES = 1 << 29
 TITLE_ROWS = 20
 DELIMITERS = ",;\t|"
 MIXED = (r"[1-9][0-9]{0,2}\.[0-9]{3}", r"[0-9]+,[0-9]+")  # 1.200 in a file with decimal commas.
+PLAIN_DIGITS = str.maketrans(",", ".", "\xa0\u202f")  # No-break spaces group thousands.
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -49,7 +50,7 @@ def number(text: object, what: str) -> float:
             f"{what} {cell!r} may hold thousands or decimals: write it without a comma"
         )
     try:
-        value = float(cell.replace(",", "."))
+        value = float(cell.translate(PLAIN_DIGITS))
     except ValueError:
         value = math.nan
     if not math.isfinite(value):

@@ -1,5 +1,7 @@
 """The files that give the names of numbered classes, for YOLO and for masks."""
 
+import os
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,7 +12,8 @@ from sonar_perception.io.csv_files import number, read_table, read_text
 from sonar_perception.io.outputs import SIGNATURE
 
 NAME_FILES = ("classes.txt", "obj.names", "_darknet.labels", "data.yaml", "dataset.yaml")
-MASK_NAME_FILES = ("labelmap.txt", "_classes.csv", *NAME_FILES)
+VALUE_FILES = ("labelmap.txt", "_classes.csv")  # For masks alone; they list the background too.
+MASK_NAME_FILES = (*VALUE_FILES, *NAME_FILES)
 LEVELS_UP = 2  # From `train/labels` or `labels/train` to the export's root.
 
 
@@ -25,20 +28,27 @@ def find_class_list(folder: Path, root: Path, files: tuple[str, ...]) -> Path | 
     """The nearest one at or above `folder`, up to a little above the folder that was given."""
     folder, root = folder.absolute(), root.absolute()
     places = (folder, *folder.parents)[: len(folder.parts) - len(root.parts) + LEVELS_UP + 1]
-    return next((p / name for p in places for name in files if (p / name).is_file()), None)
+    for place in places:
+        with suppress(PermissionError):  # A folder above the user's may be closed to them.
+            held = {name.lower(): place / name for name in os.listdir(place)}  # noqa: PTH208
+            if found := [held[name] for name in files if name in held]:
+                return found[0]
+    return None
 
 
 def read_class_list(path: Path) -> ClassList:
     with blamed_on(path.name):
-        if path.suffix == ".yaml":
+        if path.suffix.lower() == ".yaml":
             return _ultralytics(read_text(path))
-        if path.suffix == ".csv":
+        if path.suffix.lower() == ".csv":
             table = read_table(path, {"pixelvalue": (), "class": ()}, required=("pixelvalue",))
             rows = (row for _, row in table.rows)
-            return ClassList({_index(row.get("pixelvalue")): row.get("class", "") for row in rows})
-        lines = [line.strip() for line in read_text(path).strip().splitlines()]
-        if path.name == "labelmap.txt":
-            return _label_map([line for line in lines if line and not line.startswith("#")])
+            return ClassList(
+                {_index(row.get("pixelvalue", "")): row.get("class", "") for row in rows}
+            )
+        lines = [line.strip() for line in read_text(path).splitlines() if line.strip()]
+        if path.name.lower() == "labelmap.txt":
+            return _label_map([line for line in lines if not line.startswith("#")])
         return ClassList(dict(enumerate(lines)))
 
 

@@ -89,7 +89,7 @@ def _is_label_json(file: Path) -> bool:
 
 
 def _is_label_table(file: Path) -> bool:
-    return file.suffix.lower() in (".csv", ".tsv") and file.name not in MASK_NAME_FILES
+    return file.suffix.lower() in (".csv", ".tsv") and file.name.lower() not in MASK_NAME_FILES
 
 
 def _yolo_reader(root: Path) -> Reader:

@@ -64,7 +64,7 @@ def read_label_studio(path: Path, text: str) -> Annotations:
             for key, regions in _full_task(task) if "data" in task else [_minimal_task(task)]:
                 repeated += key in annotations.boxes
                 annotations.boxes[key] = []
-                for region in (msgspec.convert(fields, Region) for fields in regions):
+                for region in (msgspec.convert(fields, Region, strict=False) for fields in regions):
                     if box := _box(region):
                         annotations.boxes[key].append(LabelledBox(box, _label(region)))
                         annotations.sizes[key] = _size(region)
@@ -78,7 +78,7 @@ def read_label_studio(path: Path, text: str) -> Annotations:
 
 def _full_task(fields: dict[str, Any]) -> Iterator[tuple[Name, list[dict[str, Any]]]]:
     """Each submitted annotation, with the one that is marked as ground truth last."""
-    task = msgspec.convert(fields, Task)
+    task = msgspec.convert(fields, Task, strict=False)
     for annotation in sorted(task.annotations, key=lambda annotation: annotation.ground_truth):
         # With separate tags for the shape and its label, a region is two results of one id.
         regions: dict[object, dict[str, Any]] = {}

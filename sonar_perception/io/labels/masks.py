@@ -11,6 +11,7 @@ from sonar_perception.errors import SonarError, blamed_on
 from sonar_perception.io.labels.annotations import Annotations
 from sonar_perception.io.labels.class_lists import (
     MASK_NAME_FILES,
+    VALUE_FILES,
     ClassList,
     find_class_list,
     read_class_list,
@@ -67,8 +68,9 @@ def read_masks(root: Path, files: Sequence[Path]) -> Annotations:
 def _classes(root: Path, first: Path) -> ClassList | None:
     if listed := find_class_list(first.parent, root, MASK_NAME_FILES):
         classes = read_class_list(listed)
-        is_plain_list = listed.name not in MASK_NAME_FILES[:2]
-        if is_plain_list and not _is_background(classes.names.get(0, BACKGROUND)):
+        # In a mask, 0 is the background, so a list that starts with an object counts from 1.
+        starts_with_object = not _is_background(classes.names.get(0, BACKGROUND))
+        if starts_with_object and listed.name.lower() not in VALUE_FILES:
             return ClassList({index + 1: name for index, name in classes.names.items()})
         return classes
     if first.absolute().parent.parts[-2:] == WATERTANK_MASKS:

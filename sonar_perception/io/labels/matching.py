@@ -13,7 +13,8 @@ from sonar_perception.io.listing import IMAGE_SUFFIXES, PAGE_NAME, PARTS
 from sonar_perception.stamps import SECOND
 
 STAMP_TOLERANCE = SECOND // 1000  # Spreadsheets keep 15 digits of a stamp's 19.
-NANOSECONDS_FROM = 10**15  # As seconds, that would be 30 million years.
+# As seconds, these would be 30,000 and 30 million years.
+MILLISECONDS_FROM, NANOSECONDS_FROM = 10**12, 10**15
 
 FRAME_NUMBER = re.compile(r"(?:frame[-_ ]?)?([0-9]{1,12})(?:\.0)?")
 # What the tools make of `ping 1.png`: `ping-1_png.rf.<hash>.jpg`, and `<hash>-ping_1.png`.
@@ -30,11 +31,13 @@ def name_key(name: str) -> Name:
 
 
 def stamp_key(text: str) -> int:
-    """Seconds, or whole nanoseconds where the number is too large to be seconds."""
+    """Seconds, or milliseconds or nanoseconds where the number is too large to be seconds."""
     if not re.fullmatch(r"[0-9]{1,19}([.,][0-9]{0,20})?([eE][-+]?[0-9]{1,2})?", text):
         raise SonarError(f"stamp must be a number of seconds, not {text!r}")
     value = Decimal(text.replace(",", "."))
-    return int(value if value >= NANOSECONDS_FROM else value * SECOND)
+    if value >= NANOSECONDS_FROM:
+        return int(value)
+    return int(value * (SECOND // 1000 if value >= MILLISECONDS_FROM else SECOND))
 
 
 class FrameIndex:
