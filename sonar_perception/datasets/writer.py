@@ -27,7 +27,7 @@ from sonar_perception.sonar.pictures import encode_png
 
 UNSAFE = re.compile(r'[\x00-\x1f/\\%:*?"<>|]|^\.|^_(?=_MACOSX)|\.$|\.(?=json$)')
 MAX_NAME_BYTES = 255
-MAX_FRAMES = 400  # Teaching gains nothing from more, and each takes as much disk as 30 crops.
+MAX_FRAMES = 400  # About as many as `teach` uses of a recording.
 
 
 def folder_name(label: str) -> str:
