@@ -6,7 +6,16 @@ import pytest
 from sonar_perception import SensorSettings, SonarError, open_source
 
 from helpers import aris_bytes
-from recorders import SAMPLES, SECOND, ddf_bytes, ddf_samples, log_item, oculus_log, oculus_ping
+from recorders import (
+    SAMPLES,
+    SECOND,
+    ddf_bytes,
+    ddf_samples,
+    log_item,
+    oculus_log,
+    oculus_ping,
+    packed,
+)
 
 TO_PORT = [35, 24, 14, 5, -5, -14, -24, -35]
 
@@ -228,6 +237,34 @@ def test_an_aris_file_is_known_by_its_bytes_and_read_by_number(opened):
     beams = source.raw_frame(2).beams
     np.testing.assert_allclose(beams.ranges, 1.5 + 0.0075 * np.arange(200))
     assert np.degrees(beams.bearings[[0, 24, 47]]) == pytest.approx([-13.495, 0.338, 13.495], 1e-3)
+
+
+@pytest.mark.parametrize(
+    ("modes", "telephoto", "beams", "edge", "inner"),
+    [
+        ((1, 2), 0, 48, 13.495, 0.3378),
+        ((3, 4, 5), 0, 96, 13.731, 0.1698),
+        ((6, 7, 8), 0, 64, 14.896, 0.2385),
+        ((9, 10, 11, 12), 0, 128, 15.020, 0.1193),
+        ((1,), 1, 48, 7.343, 0.1600),
+        ((3,), 1, 96, 7.423, 0.0800),
+    ],
+)
+def test_the_beams_of_each_aris_mode(opened, modes, telephoto, beams, edge, inner):
+    for mode in modes:
+        fields = {
+            4: ("QI", 1_700_000_000_000_001, 0x05464444),
+            436: ("I", mode),
+            452: ("I", 4),
+            464: ("fI", 1450, 3),
+            476: ("II", 1000, telephoto),
+            516: ("I", 1),
+        }
+        raw = opened(bytes(1024) + packed(1024, fields) + bytes(3 * beams), "a.aris").raw_frame(0)
+        assert (raw.stamp, raw.pixels.shape) == (1_700_000_000_000_001_000, (3, beams))
+        np.testing.assert_allclose(raw.beams.ranges, [0.725, 0.7279, 0.7308])
+        degrees = np.degrees(raw.beams.bearings[[0, beams // 2, -1]])
+        assert degrees == pytest.approx([-edge, inner, edge], abs=1e-4)
 
 
 @pytest.mark.parametrize(

@@ -76,13 +76,17 @@ def test_a_database_is_read_with_its_write_ahead_log(tmp_path):
     assert contents(tmp_path / "killed") == before
 
 
-@pytest.mark.parametrize("cut", [1, 4096])
-def test_a_database_that_lacks_its_last_page_loses_one_message(tmp_path, cut):
-    file = write_bag(tmp_path / "bag", images=IMAGES[:5]) / "bag.db3"
+@pytest.mark.parametrize(("page", "cut"), [(4096, 1), (4096, 4096), (65536, 1)])
+def test_a_database_that_lacks_its_last_page_loses_one_message(tmp_path, page, cut):
+    images = [np.tile(image, (2, 1)) for image in IMAGES[:5]]  # Each is larger than a page.
+    file = write_bag(tmp_path / "bag", images=images) / "bag.db3"
+    with closing(sqlite3.connect(file, isolation_level=None)) as database:
+        database.executescript(f"DROP INDEX timestamp_idx; PRAGMA page_size = {page}; VACUUM")
+    assert open_source(file).source.losses == []
     file.write_bytes(file.read_bytes()[:-cut])
     recording = open_source(file)
     assert len(recording) == 4
-    np.testing.assert_array_equal(recording.frame(3).image, IMAGES[3])
+    np.testing.assert_array_equal(recording.frame(3).image, images[3])
     [loss] = recording.source.losses
     assert loss == "bag.db3 is cut off or damaged: only 4 messages are readable"
 
