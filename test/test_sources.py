@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
-from sonar_perception import SonarError, open_source
+from sonar_perception import Pipeline, SonarError, open_source
 from sonar_perception.messages import wire
 from sonar_perception.messages.frames import image_message
 from sonar_perception.settings import SensorSettings
@@ -137,6 +137,13 @@ def test_a_folder_is_read_in_natural_order_past_a_damaged_file(tmp_path, caplog)
     (folder / "frame5a.png").write_text("no picture")
     np.testing.assert_array_equal(pixels_of(folder), IMAGES[:12])
     assert "skipped 1" in caplog.text
+
+
+def test_a_picture_that_may_be_polar_opens_but_does_not_reach_the_detector(tmp_path, model):
+    [frame] = open_source(write_images(tmp_path / "polar", IMAGES[:1]))
+    with pytest.raises(SonarError, match="has no fan outline"):
+        Pipeline(model).process(frame)
+    assert len(Pipeline(model, regions="frame").process(frame)) == 1
 
 
 def test_a_video(tmp_path, dive):
