@@ -1,11 +1,12 @@
 """Data sets from recordings without labels: detect, drop near-duplicates, and sort into folders."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.spatial.distance import squareform
 
 from sonar_perception.datasets import similarity
 from sonar_perception.datasets.building import Cutter, upright_crop
@@ -13,22 +14,44 @@ from sonar_perception.errors import SonarError
 from sonar_perception.io.listing import printable
 from sonar_perception.io.sources.opening import Recording
 from sonar_perception.log import log
-from sonar_perception.models.embeddings import normalise
+from sonar_perception.models.embeddings import Int8, from_int8, normalise, to_int8
 from sonar_perception.pipeline.pipeline import Pipeline
 from sonar_perception.records import Box, Floats, LabelledBox
 
 MAX_CANDIDATES = 10_000
 MAX_CLUSTERS = 60
-DUPLICATE = 0.95  # Stricter than what a split keeps together: small changes still teach something.
+# Stricter than what a split keeps together: small changes still teach something.
+DUPLICATE_CORRELATION = 0.95
 
 
 class Candidate(NamedTuple):
     source: int
     frame: int
     box: Box
-    features: Floats
+    embedding: Int8
     label: str
     margin: float  # Between the two likeliest classes.
+
+
+def _proposals(
+    recordings: Sequence[Recording], pipeline: Pipeline
+) -> Iterator[tuple[Candidate, Floats]]:
+    """Each proposal, with the signature of its crop."""
+    for source, recording in enumerate(recordings):
+        for number, frame in recording.numbered():
+            # Not `process`: what the head takes for background may be the user's object.
+            regions = pipeline.extract_regions(frame)
+            probabilities, answers = pipeline.model.predict(regions.evidence)
+            ranked = np.sort(np.pad(probabilities, ((0, 0), (2, 0))))
+            margins = (ranked[:, -1] - ranked[:, -2]).tolist()
+            embeddings = to_int8(normalise(regions.features))
+            signatures = similarity.crop_signatures([upright_crop(frame, b) for b in regions.boxes])
+            for row, box in enumerate(regions.boxes):
+                embedding, label = embeddings[row].copy(), answers[row].label
+                yield (
+                    Candidate(source, number, box, embedding, label, margins[row]),
+                    signatures[row],
+                )
 
 
 def find_candidates(
@@ -38,39 +61,18 @@ def find_candidates(
     found: list[Candidate] = []
     signatures = np.zeros((MAX_CANDIDATES, similarity.SIGNATURE_SIDE**2), np.float32)
     distinct, step = 0, 1
-    for source, recording in enumerate(recordings):
-        for number, frame in recording.numbered():
-            # Not `process`: what the head takes for background may be the user's object.
-            regions = pipeline.extract_regions(frame)
-            boxes, features = regions.boxes, regions.features
-            probabilities, answers = pipeline.model.predict(regions.evidence)
-            ranked = np.sort(np.pad(probabilities, ((0, 0), (2, 0))))
-            for row, box in enumerate(boxes):
-                [signature] = similarity.crop_signatures([upright_crop(frame, box)])
-                if (signatures[: len(found)] @ signature).max(initial=0) > DUPLICATE:
-                    continue
-                distinct += 1
-                if distinct % step and not unsure:
-                    continue
-                signatures[len(found)] = signature
-                margin = float(ranked[row, -1] - ranked[row, -2])
-                found.append(
-                    Candidate(
-                        source,
-                        number,
-                        box,
-                        normalise(features[row : row + 1])[0],
-                        answers[row].label,
-                        margin,
-                    )
-                )
-                if len(found) == MAX_CANDIDATES:
-                    kept = _keep(found, MAX_CANDIDATES // 2, unsure=unsure)
-                    found, signatures[: len(kept)], step = (
-                        [found[i] for i in kept],
-                        signatures[kept],
-                        2 * step,
-                    )
+    for candidate, signature in _proposals(recordings, pipeline):
+        if (signatures[: len(found)] @ signature).max(initial=0) > DUPLICATE_CORRELATION:
+            continue
+        distinct += 1
+        if distinct % step and not unsure:
+            continue
+        signatures[len(found)] = signature
+        found.append(candidate)
+        if len(found) == MAX_CANDIDATES:
+            kept = _keep(found, MAX_CANDIDATES // 2, unsure=unsure)
+            found, step = [found[index] for index in kept], 2 * step
+            signatures[: len(kept)] = signatures[kept]
     if not found:
         raise SonarError(
             "the detector found nothing: try a lower --threshold, or a higher --detail"
@@ -92,8 +94,8 @@ def cluster_names(candidates: Sequence[Candidate], count: int | None) -> list[st
     count = count or min(MAX_CLUSTERS, round(1.5 * len(candidates) ** 0.5))
     numbers = np.zeros(1, int)
     if len(candidates) > 1:
-        rows = np.array([candidate.features for candidate in candidates])
-        distances = np.sqrt((2 - 2 * rows @ rows.T).clip(0))[np.triu_indices(len(rows), 1)]
+        rows = from_int8(np.array([candidate.embedding for candidate in candidates]))
+        distances = np.sqrt((2 - 2 * squareform(rows @ rows.T, checks=False)).clip(0))
         numbers = fcluster(linkage(distances, "ward"), count, "maxclust")
     ranks = np.argsort(np.argsort(-np.bincount(numbers), kind="stable"))
     return [f"cluster-{ranks[number] + 1:02d}" for number in numbers]
