@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import cv2
 import numpy as np
 import pytest
@@ -108,3 +111,13 @@ def test_display_curves_run_from_decibels_to_amplitude():
     power = np.float32([1e-9, 1, 25, 1e4])
     assert Display(black=-20, white=20)(power).tolist() == [1, 127, 216, 255]
     assert Display(black=-200, white=20, exponent=0.5)(power).tolist() == [1, 25, 127, 255]
+
+
+def test_teaching_and_the_pipeline_do_without_the_simulator():
+    script = """
+import sys, numpy, sonar_perception as sp
+import sonar_perception.commands.teach, sonar_perception.live.engine
+crops = numpy.random.default_rng(0).integers(1, 255, (4, 40, 40), "u1")
+sp.Pipeline(sp.load_model().teach(crops, "aabb")).warm_up()
+print([name for name in sys.modules if "simulation" in name or name == "numba"])"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
