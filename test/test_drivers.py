@@ -116,8 +116,44 @@ def test_directions_are_written_in_the_frames_axes_and_read_back(axes, direction
     first = message.beam_directions[0]
     assert (first.x, first.y, first.z) == pytest.approx(direction)
     assert message.image.beam_count == 8
+    assert (message.ping_info.frequency, message.ping_info.sound_speed) == (0, 0)  # Unknown.
     assert received(message).axes == axes
     np.testing.assert_allclose(received(message).beams.bearings, beams.bearings)
+
+
+def gemini_image(sound_speed=1500.0, sample_rate=1000.0, samples=12, width=0.25, dtype=0):
+    angles, image = np.radians(BEARINGS / 100).astype("f4"), apl_image(HEADER).image
+    widths = np.full(8, width, "f4")
+    ping = wire.new("marine_acoustic_msgs/msg/PingInfo", 1.2e6, sound_speed, widths, widths)
+    fields = (sample_rate, samples, 2, angles[:0], angles[:0], angles, replace(image, dtype=dtype))
+    return wire.new(wire.RAW_SONAR, HEADER, ping, *fields)
+
+
+def test_a_raw_sonar_image_gives_its_ranges_by_time():
+    raw = received(gemini_image())
+    np.testing.assert_array_equal(raw.pixels, SAMPLES)
+    np.testing.assert_allclose(raw.beams.ranges, 1.5 + 0.75 * np.arange(12))
+    np.testing.assert_allclose(np.degrees(raw.beams.bearings), BEARINGS / -100, rtol=1e-6)
+    assert (raw.axes, raw.beams.vertical_fov) == ("marine", 0.25)
+    assert received(gemini_image(0.0), SensorSettings(sound_speed=1400)).beams.ranges[0] == 1.4
+    for width in (0, 4):
+        assert received(gemini_image(width=width)).beams.vertical_fov is None
+
+
+@pytest.mark.parametrize(
+    ("message", "reason"),
+    [
+        (gemini_image(sound_speed=0.0), "^the sonar reports no sound speed: set sound_speed"),
+        (gemini_image(sample_rate=0.0), "^the sonar reports a sample rate of 0.0$"),
+        (gemini_image(samples=1 << 31), "^a 8x2147483648 frame is past the limit"),
+        (gemini_image(dtype=10), "^the sonar image has dtype 10; 0 to 9 are defined$"),
+        (replace(apl_image(HEADER), beam_directions=[]), r"^the frame is empty \(0x12\)$"),
+    ],
+    ids=range(5),
+)
+def test_an_impossible_sonar_image_is_refused(message, reason):
+    with pytest.raises(SonarError, match=reason):
+        received(message)
 
 
 def test_daves_growing_list_of_directions():

@@ -235,6 +235,7 @@ def test_an_aris_file_is_known_by_its_bytes_and_read_by_number(opened):
     assert (source.kind, source.count) == ("ARIS recording", 3)
     assert source.stamp(2) == source.raw_frame(2).stamp == 1_200_000_000
     beams = source.raw_frame(2).beams
+    assert np.degrees(beams.vertical_fov) == pytest.approx(14)
     np.testing.assert_allclose(beams.ranges, 1.5 + 0.0075 * np.arange(200))
     assert np.degrees(beams.bearings[[0, 24, 47]]) == pytest.approx([-13.495, 0.338, 13.495], 1e-3)
 

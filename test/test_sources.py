@@ -91,6 +91,24 @@ def test_a_database_that_lacks_its_last_page_loses_one_message(tmp_path, page, c
     assert loss == "bag.db3 is cut off or damaged: only 4 messages are readable"
 
 
+def test_a_cut_off_database_counts_only_whole_messages(tmp_path):
+    """Small rows share a page, which outlasts the later pages that hold their pixels."""
+    images = [image.ravel()[: 2 * 4092 + 600].reshape(8, -1) for image in IMAGES[:4]]
+    file = write_bag(tmp_path / "bag", images=images) / "bag.db3"
+    file.write_bytes(file.read_bytes()[: -3 * 4096])
+    bag = open_source(file).source
+    assert bag.count == 2
+    assert [(time, wire.stamp_of(image)) for time, image in bag.read("sonar")] == [(1, 1), (2, 2)]
+
+
+def test_one_image_or_a_pattern_of_them(tmp_path):
+    folder = write_images(tmp_path / "images", IMAGES[:12])
+    np.testing.assert_array_equal(pixels_of(folder / "frame3.png"), IMAGES[3:4])
+    np.testing.assert_array_equal(pixels_of(folder / "frame1*"), [IMAGES[n] for n in (1, 10, 11)])
+    with pytest.raises(SonarError, match=r"other\* does not exist$"):
+        open_source(folder / "other*")
+
+
 def test_an_unreadable_file_of_a_bag_costs_only_its_own_frames(tmp_path):
     bag = write_bag(tmp_path / "bag", images=IMAGES[:2])
     (bag / "bag_1.db3").write_bytes(b"")

@@ -75,6 +75,18 @@ def test_a_cut_off_video_says_so(tmp_path):
     assert recording.source.losses == ["only 50 of its 80 frames can be read"]
 
 
+def test_a_damaged_frame_of_a_video_does_not_shift_the_others(tmp_path):
+    path = write_video(tmp_path / "a.avi", "MJPG")
+    frames, content = played(path), bytearray(path.read_bytes())
+    chunk = [mark.start() for mark in re.finditer(b"00dc", content)][-160 + 20]
+    [size] = struct.unpack_from("<I", content, chunk + 4)
+    content[chunk + 8 : chunk + 8 + size] = bytes(size)
+    path.write_bytes(content)
+    raws = list(open_source(path).source.raw_frames())
+    assert str(raws.pop(20)) == "the video is damaged there"
+    np.testing.assert_array_equal([raw.pixels for raw in raws], frames[:20] + frames[21:])
+
+
 def test_a_file_that_is_no_video(tmp_path):
     (tmp_path / "a.mp4").write_text("text")
     with pytest.raises(SonarError, match="is no video that OpenCV can read"):
