@@ -6,7 +6,7 @@ import pytest
 
 from sonar_perception import SonarError
 from sonar_perception.boxes import intersections
-from sonar_perception.datasets import similarity
+from sonar_perception.datasets import proposing, similarity
 from sonar_perception.datasets.dataset import Dataset, Example
 from sonar_perception.datasets.manifest import CropRecord, read_manifest
 from sonar_perception.datasets.splits import grouped_split
@@ -156,3 +156,11 @@ def test_chains_of_similar_pictures_are_joined_across_blocks(monkeypatch):
     groups = list(similarity.connected_groups(signatures, 0.9, [(2, 4)]))
     assert [groups.index(group) for group in groups] == [0, 1, 2, 0, 2, 0, 1]
     assert list(similarity.has_twin(signatures[:3], signatures[3:])) == [0, 1]
+
+
+def test_clusters_gather_like_embeddings_with_the_largest_first(monkeypatch):
+    monkeypatch.setattr(proposing, "BLOCK", 3)
+    kinds = [1, 0, 0, 2, 0, 1, 0]
+    embeddings = np.int8(100 * np.eye(3)[kinds] + np.arange(7)[:, None])
+    candidates = [proposing.Candidate(0, 0, (0, 0, 1, 1), row, "", 0) for row in embeddings]
+    assert proposing.cluster_names(candidates, 3) == [f"cluster-0{kind + 1}" for kind in kinds]

@@ -142,7 +142,7 @@ def _cut_proposals(
     cutter: Cutter, recordings: Sequence[Recording], request: DatasetOptions
 ) -> None:
     # Here, so that cutting labelled boxes does not load ONNX Runtime.
-    from sonar_perception.datasets.proposing import cut_proposals
+    from sonar_perception.datasets import proposing
     from sonar_perception.models.catalogue import TEACHING_BASE
     from sonar_perception.pipeline.pipeline import Pipeline
 
@@ -161,6 +161,10 @@ def _cut_proposals(
     for recording in recordings:
         recording.decoder.need_fan = pipeline.needs_fan
     limit = request.limit or (UNSURE_CROPS if unsure else CLUSTERED_CROPS)
-    cut_proposals(
-        cutter, recordings, pipeline, unsure=unsure, limit=limit, clusters=request.clusters
-    )
+    candidates = proposing.find_candidates(recordings, pipeline, unsure=unsure, limit=limit)
+    del pipeline  # Clustering needs the networks' memory.
+    if unsure:
+        names = proposing.guess_names(candidates)
+    else:
+        names = proposing.cluster_names(candidates, request.clusters)
+    proposing.cut_candidates(cutter, recordings, candidates, names)

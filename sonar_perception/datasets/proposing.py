@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.cluster.hierarchy import fcluster, linkage
-from scipy.spatial.distance import squareform
 
 from sonar_perception.datasets import similarity
 from sonar_perception.datasets.building import Cutter, upright_crop
@@ -20,6 +20,7 @@ from sonar_perception.records import Box, Floats, LabelledBox
 
 MAX_CANDIDATES = 10_000
 MAX_CLUSTERS = 60
+BLOCK = 256  # Embeddings that are held as floats at once.
 # Stricter than what a split keeps together: small changes still teach something.
 DUPLICATE_CORRELATION = 0.95
 
@@ -55,9 +56,9 @@ def _proposals(
 
 
 def find_candidates(
-    recordings: Sequence[Recording], pipeline: Pipeline, *, unsure: bool
+    recordings: Sequence[Recording], pipeline: Pipeline, *, unsure: bool, limit: int
 ) -> list[Candidate]:
-    """Every proposal that is not a near-copy of an earlier one, thinned if there are too many."""
+    """Proposals that are no near-copies of earlier ones: evenly spread, or the least sure."""
     found: list[Candidate] = []
     signatures = np.zeros((MAX_CANDIDATES, similarity.SIGNATURE_SIDE**2), np.float32)
     distinct, step = 0, 1
@@ -77,7 +78,8 @@ def find_candidates(
         raise SonarError(
             "the detector found nothing: try a lower --threshold, or a higher --detail"
         )
-    return found
+    log.info(f"{distinct} distinct crops found")
+    return [found[index] for index in _keep(found, limit, unsure=unsure)]
 
 
 def _keep(candidates: Sequence[Candidate], limit: int, *, unsure: bool) -> list[int]:
@@ -89,34 +91,41 @@ def _keep(candidates: Sequence[Candidate], limit: int, *, unsure: bool) -> list[
     return evenly
 
 
+def _distances(embeddings: Int8) -> NDArray[np.float64]:
+    """As SciPy's `pdist` of the unit vectors, by matrix products of a few rows at a time."""
+    count, filled = len(embeddings), 0
+    distances = np.empty(count * (count - 1) // 2)
+    for top in range(0, count, BLOCK):
+        rows = from_int8(embeddings[top : top + BLOCK])
+        columns = (from_int8(embeddings[left : left + BLOCK]) for left in range(top, count, BLOCK))
+        for row, cosines in enumerate(np.hstack([rows @ block.T for block in columns])):
+            later = cosines[row + 1 :]
+            distances[filled : filled + len(later)] = np.sqrt((2 - 2 * later).clip(0))
+            filled += len(later)
+    return distances
+
+
 def cluster_names(candidates: Sequence[Candidate], count: int | None) -> list[str]:
     """The largest cluster is the first. Merging folders is quick, so there are many."""
     count = count or min(MAX_CLUSTERS, round(1.5 * len(candidates) ** 0.5))
     numbers = np.zeros(1, int)
     if len(candidates) > 1:
-        rows = from_int8(np.array([candidate.embedding for candidate in candidates]))
-        distances = np.sqrt((2 - 2 * squareform(rows @ rows.T, checks=False)).clip(0))
+        distances = _distances(np.array([candidate.embedding for candidate in candidates]))
         numbers = fcluster(linkage(distances, "ward"), count, "maxclust")
     ranks = np.argsort(np.argsort(-np.bincount(numbers), kind="stable"))
     return [f"cluster-{ranks[number] + 1:02d}" for number in numbers]
 
 
-def cut_proposals(
+def guess_names(candidates: Sequence[Candidate]) -> list[str]:
+    return [f"maybe-{candidate.label}" for candidate in candidates]
+
+
+def cut_candidates(
     cutter: Cutter,
     recordings: Sequence[Recording],
-    pipeline: Pipeline,
-    *,
-    unsure: bool,
-    limit: int,
-    clusters: int | None,
+    candidates: Sequence[Candidate],
+    names: Sequence[str],
 ) -> None:
-    """With `unsure`, the crops that the model is least sure of, each under its guess."""
-    candidates = find_candidates(recordings, pipeline, unsure=unsure)
-    log.info(f"{len(candidates)} distinct crops found")
-    candidates = [candidates[index] for index in _keep(candidates, limit, unsure=unsure)]
-    names = (
-        [f"maybe-{c.label}" for c in candidates] if unsure else cluster_names(candidates, clusters)
-    )
     wanted = defaultdict(list)
     for candidate, name in zip(candidates, names, strict=True):
         wanted[candidate.source, candidate.frame].append(LabelledBox(candidate.box, name))

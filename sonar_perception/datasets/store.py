@@ -30,7 +30,7 @@ from sonar_perception.settings import SensorSettings
 
 __all__ = ["MANIFEST", "Records", "read_dataset"]
 
-LAZY_FROM_BYTES = 48 << 20  # A lazy data set keeps this much in memory, which most never reach.
+LAZY_FROM_BYTES = 16 << 20  # A lazy data set keeps this much in memory: some 4,000 crops.
 
 
 class Records:
