@@ -6,8 +6,8 @@ from importlib import import_module
 import cv2
 from threadpoolctl import threadpool_limits
 
-QUICK = ("networks", "node", "offline", "seeking", "accuracy")
-SLOW = ("scaling", "training", "left_out", "review", "soak")
+QUICK = ("yolo", "networks", "node", "offline", "seeking", "accuracy")
+SLOW = ("scaling", "training", "teaching", "left_out", "pictures", "review", "memory", "soak")
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - {*QUICK, *SLOW}:

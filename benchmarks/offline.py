@@ -59,6 +59,16 @@ def _cores(bag: Path) -> Iterator[Comparison]:
     yield "two separate runs at once, for each, against one", separate, one
 
 
+def _evaluate(bag: Path) -> Comparison:
+    sides = {
+        "evaluate": lambda _: command(
+            "evaluate", bag, "-o", bag.with_name("report"), "--overwrite"
+        ),
+        "classify": lambda _: command("classify", bag),
+    }
+    return "evaluate on 1,000 frames, against classify", *time_sides(sides, [None], 1).values()
+
+
 def _transfer() -> Iterator[Table]:
     split = watertank.paper_split(watertank.load_crops(ROOT, background=True))
     labels, seconds, gaps = np.array(split.train.labels), np.zeros(2), []
@@ -96,7 +106,7 @@ def tables() -> Iterator[Table]:
             write_bag(Path(folder, "short"), frames[:1000]),
             write_bag(Path(folder, "long"), frames * 5),
         )
-        yield compared("Offline", [_reading(short), _fan(), *_cores(long)])
+        yield compared("Offline", [_reading(short), _fan(), _evaluate(short), *_cores(long)])
     help_ms = time_sides({"help": command}, ["--help"], 2)["help"].median
     yield Table("", "", ["figure", "ms"], [["--help", round(help_ms)]])
     yield from _transfer()

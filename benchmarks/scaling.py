@@ -20,8 +20,9 @@ COMMANDS = (
     "evaluate bag -o report",
     "dataset bag --regions detect -o clusters",
     "dataset bag -o set",
-    "dataset check set -o sheet.png",
+    "dataset check set -o crops.png",
     "teach set -o mine",
+    "teach bag -o boxed",
     "transfer set",
 )
 # A child starts with its parent's peak memory, so a small parent does the measuring.
@@ -54,7 +55,8 @@ def tables() -> Iterator[Table]:
                     cwd=folder,
                 )
                 rows.setdefault(line, []).extend((seconds, int(memory)))
-        crops, labels, *_ = zip(*examples[:: 10 // factor][: CROPS * factor], strict=True)
+        chosen = examples[:: 10 // factor][: CROPS * factor]
+        crops, labels = [e.crop for e in chosen], [e.label for e in chosen]
         for call, arguments in (
             (model.embed, [crops]),
             (model.classify, [crops]),

@@ -45,11 +45,15 @@ def write_bag(path: Path, frames: Sequence[LabelledFrame]) -> Path:
     return path
 
 
-def stock(model: Model) -> Callable[[Sequence[Grey]], object]:
-    """The model's whole graph in float32, in ONNX Runtime as it comes, on one thread."""
+def stock_session(graph: bytes) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(read_graph(model.encoder.graph).serialise(), options)
+    return onnxruntime.InferenceSession(graph, options)
+
+
+def stock(model: Model) -> Callable[[Sequence[Grey]], object]:
+    """The model's whole graph in float32, in ONNX Runtime as it comes, on one thread."""
+    session = stock_session(read_graph(model.encoder.graph).serialise())
     size = model.encoder.card.size
     return lambda crops: session.run(None, {"crops": resize(crops, size).astype(np.float32)})
 
