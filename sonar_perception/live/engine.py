@@ -2,7 +2,7 @@
 
 import ctypes
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
@@ -65,10 +65,13 @@ class Engine:
         self.pipeline = _warm_pipeline(settings, self.journal)
         release_freed_memory()
 
-    def answer(self, arrival: Arrival) -> Answer:
+    def answer(
+        self, arrival: Arrival, with_motion: Callable[[Frame], Frame] = lambda frame: frame
+    ) -> Answer:
+        """`with_motion` gives the frame its pose, for the tracker."""
         with self._processing:
             header, frame, form = self._decode(arrival)
-            self._shape = frame.image.shape
+            frame, self._shape = with_motion(frame), frame.image.shape
             detections = self.pipeline.process(frame, arrival.boxes)
             return Answer(header, frame, detections, self.pipeline, form)
 

@@ -1,11 +1,11 @@
 """The lifecycle node: a thin adapter between ROS and the engine.
 
-Parameters, services and lifecycle run on the main thread. Frames, lessons and diagnostics each have
-their own, so none of them waits for another.
+Parameters, services and lifecycle run on the main thread. Frames, lessons, the survey and diagnostics
+each have their own, so none of them waits for another.
 """
 
 from collections.abc import Callable
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack, closing, nullcontext
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -27,8 +27,10 @@ from sonar_perception.ros.diagnostics import Diagnostics, Report, RosLog
 from sonar_perception.ros.lessons import Lessons
 from sonar_perception.ros.publishers import Publishers
 from sonar_perception.ros.stream import Stream
+from sonar_perception.ros.survey import Survey
 from sonar_perception.ros.threads import CallbackThread
 from sonar_perception.settings import NodeSettings, PipelineSettings, SensorSettings, pick
+from sonar_perception.settings.survey import SurveySettings
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
@@ -49,6 +51,7 @@ class SonarNode(LifecycleNode):  # type: ignore[misc]
         self.options = pick(NodeSettings, parameters.values(self))
         self.failure, self._topic = "", ""
         self._engine: Engine | None = None
+        self._survey: Survey | None = None
         self._stream: Stream | None = None
         self._configured = ExitStack()  # What `on_cleanup` has to undo.
         self._apply_change: Callable[[], None] = lambda: None
@@ -71,9 +74,12 @@ class SonarNode(LifecycleNode):  # type: ignore[misc]
                 values = parameters.values(self)
                 sensor = pick(SensorSettings, values)
                 self._topic = self._resolved(sensor.live_topic)
-                stack.enter_context(claimed(folder))
-                self._engine = Engine(pick(PipelineSettings, values), sensor, folder)
-                self._configured = stack.pop_all()
+                store = folder / "contacts.db" if stack.enter_context(claimed(folder)) else None
+                engine = Engine(pick(PipelineSettings, values), sensor, folder)
+                mapping = pick(SurveySettings, values)
+                survey = stack.enter_context(closing(Survey(self, mapping, store, self._health)))
+                survey.reconfigure(mapping, sensor)
+                self._engine, self._survey, self._configured = engine, survey, stack.pop_all()
         except Exception as error:  # rclpy would swallow it without a word.
             self.failure = explain(error)
             return FAILURE
@@ -82,8 +88,10 @@ class SonarNode(LifecycleNode):  # type: ignore[misc]
         return SUCCESS
 
     def on_activate(self, _: LifecycleState) -> TransitionCallbackReturn:
+        if not (self._engine and self._survey):
+            return FAILURE
         try:
-            parts = (self._configured_engine(), self._lessons, self._outputs, self._health)
+            parts = (self._engine, self._survey, self._lessons, self._outputs, self._health)
             self._stream = Stream(self, lambda: self._topic, *parts)
         except Exception as error:
             self.failure = explain(error)
@@ -100,7 +108,7 @@ class SonarNode(LifecycleNode):  # type: ignore[misc]
     def on_cleanup(self, _: LifecycleState | None = None) -> TransitionCallbackReturn:
         self.on_deactivate()
         self._lessons.queue.cancel()
-        self._engine = None
+        self._engine = self._survey = None
         self._configured.close()
         return SUCCESS
 
@@ -111,6 +119,8 @@ class SonarNode(LifecycleNode):  # type: ignore[misc]
         self._watch.stop()
         self.on_deactivate()
         if not self._lessons.queue.cancel(seconds):
+            if self._survey:
+                self._survey.close()
             return False
         self.on_cleanup()
         self.destroy_node()
@@ -133,11 +143,13 @@ class SonarNode(LifecycleNode):  # type: ignore[misc]
                 raise SonarError("a parameter cannot be deleted: set it to empty text")
             values = parameters.values(self, changes)
             settings, sensor = pick(PipelineSettings, values), pick(SensorSettings, values)
-            topic = self._resolved(sensor.live_topic)
-            if engine := self._engine:
+            mapping, topic = pick(SurveySettings, values), self._resolved(sensor.live_topic)
+            if (engine := self._engine) and (survey := self._survey):
+                survey.surveyor.check(mapping)
                 change = engine.validate(settings, sensor, reload=_reloads(changes))
 
                 def apply() -> None:
+                    survey.reconfigure(mapping, sensor)
                     engine.apply(change)
                     self._topic = topic
                     self._announce()
@@ -168,11 +180,13 @@ class SonarNode(LifecycleNode):  # type: ignore[misc]
         log.info(f"model {pipeline.model.name}, tap {pipeline.tap}, regions {pipeline.regions}")
 
     def _diagnose(self) -> None:
-        engine, stream = self._engine, self._stream
+        engine, survey, stream = self._engine, self._survey, self._stream
         report = Report(warnings=self._health.notices(), figures=self._health.figures())
         if engine:
             report.figures["model"] = engine.pipeline.model.name
             report.figures["lessons"] = str(engine.journal.lessons)
+        if survey:
+            survey.diagnose(report)
         if stream:
             stream.diagnose(report)
         else:

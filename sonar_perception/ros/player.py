@@ -15,18 +15,24 @@ from rclpy.qos import QoSProfile
 
 from sonar_perception.errors import SonarError
 from sonar_perception.io.replay import Replayed
+from sonar_perception.io.sources.bag import Bag
+from sonar_perception.io.sources.source import Source
 from sonar_perception.log import log
 from sonar_perception.messages import wire
 from sonar_perception.messages.boxes import boxes_message
 from sonar_perception.ros import parameters
 from sonar_perception.ros.context import message_class, ros_running
+from sonar_perception.ros.navigation_player import NavigationPlayer
 from sonar_perception.settings import SensorSettings, pick
 from sonar_perception.settings.topics import DETECTIONS_TOPIC, REGIONS_TOPIC
 from sonar_perception.stamps import SECOND
+from sonar_perception.survey.recorded import has_navigation
 
 NODE_SECONDS, ANSWER_SECONDS = 30, 3
 SETTLE_SECONDS = 0.3  # We see a match a little before the other side does.
 MAX_UNANSWERED = 5
+NAVIGATION_SECONDS = 10  # For the node to subscribe. It may be set to read other topics.
+TRAILING_POSES = 3 * SECOND
 
 
 class Exchange(NamedTuple):
@@ -42,9 +48,15 @@ class Player:
         self._executor.add_node(node)
         self._frames: Publisher | None = None
         self._regions = node.create_publisher(message_class(wire.DETECTIONS), REGIONS_TOPIC, 100)
+        self._navigation: NavigationPlayer | None = None
         self._clock = None
         if clock:
             self._clock = node.create_publisher(message_class(wire.CLOCK), "/clock", 10)
+
+    def add_navigation(self, source: Source) -> None:
+        """From now on, each frame follows the navigation that was recorded before it."""
+        if isinstance(source, Bag) and has_navigation(source):
+            self._navigation = NavigationPlayer(self.node, source)
 
     def wait(self, done: Callable[[], object], seconds: float) -> bool:
         """Serve callbacks until `done`, or for this long."""
@@ -85,13 +97,13 @@ class Player:
             self.wait(lambda: False, due - time.monotonic())
             self.send(entry)
             yield entry
-        if self._frames:
-            self._frames.wait_for_all_acked(Duration(seconds=ANSWER_SECONDS))
+        self._finish(last or 0)
 
     def in_lockstep(self, entries: Iterable[Replayed], answers: deque[bytes]) -> Iterator[Exchange]:
         """Send each frame when the last one's detections have come in on `answers`."""
-        unanswered = 0
+        unanswered = last = 0
         for entry in entries:
+            last = entry.time
             self._connect(entry, self._node_is_listening, NODE_SECONDS)
             answers.clear()
             started, stamp = time.monotonic(), wire.stamp_of(entry.message)
@@ -106,15 +118,27 @@ class Player:
             yield Exchange(
                 entry, wire.deserialise(answers[-1], wire.DETECTIONS) if came else None, seconds
             )
+        self._finish(last)
 
     def send(self, entry: Replayed) -> None:
         if self._clock:
             now = wire.new_header(entry.time, "").stamp
             self._clock.publish(wire.serialise(wire.new(wire.CLOCK, now)))
+        if self._navigation:
+            self._navigation.send_until(entry.time)
         if entry.boxes is not None:
             self._regions.publish(wire.serialise(boxes_message(entry.message.header, entry.boxes)))
         if self._frames:
             self._frames.publish(wire.serialise(entry.message))
+
+    def _finish(self, last_time: int) -> None:
+        """Send the poses that the last frame waits for, and let everything arrive."""
+        publishers = [self._frames] if self._frames else []
+        if self._navigation:
+            self._navigation.send_until(last_time + TRAILING_POSES)
+            publishers += self._navigation.publishers.values()
+        for publisher in publishers:
+            publisher.wait_for_all_acked(Duration(seconds=ANSWER_SECONDS))
 
     def _node_is_listening(self) -> bool:
         resolve = self.node.resolve_topic_name
@@ -135,6 +159,8 @@ class Player:
         log.info(f"waiting for a subscriber on {frames.topic_name}")
         if not self.wait(lambda: frames.get_subscription_count() and ready(), seconds):
             raise SonarError(f"no sonar_perception node reads {frames.topic_name}")
+        if self._navigation and self._node_is_listening():
+            self.wait(self._navigation.is_heard, NAVIGATION_SECONDS)
         self.wait(lambda: False, SETTLE_SECONDS)
 
 

@@ -22,6 +22,7 @@ from sonar_perception.ros.diagnostics import Report
 from sonar_perception.ros.frame_input import FrameInput
 from sonar_perception.ros.lessons import Lessons
 from sonar_perception.ros.publishers import Publishers
+from sonar_perception.ros.survey import Survey
 from sonar_perception.ros.threads import CallbackThread, take_waiting
 from sonar_perception.settings.topics import REGIONS_TOPIC
 
@@ -37,12 +38,13 @@ class Stream:
         node: Node,
         topic: Callable[[], str],
         engine: Engine,
+        survey: Survey,
         lessons: Lessons,
         publishers: Publishers,
         health: Health,
     ) -> None:
         self._node, self._topic, self._engine = node, topic, engine
-        self._publishers, self._health = publishers, health
+        self._survey, self._publishers, self._health = survey, publishers, health
         self._recent = RecentFrames()
         self._due: dict[str, Arrival] = {}  # The newest unanswered frame of each sonar head.
         self._forms: set[str] = set()
@@ -124,9 +126,13 @@ class Stream:
                 self._health.notice("refused", f"frame refused: {explain(error)}")
 
     def _answer(self, arrival: Arrival) -> None:
-        answer = self._engine.answer(arrival)
+        answer = self._engine.answer(arrival, self._survey.with_motion)
         self._publishers.publish(answer)
         self._health.answered(answer.frame, answer.detections, arrival.time)
+        try:
+            self._survey.add(answer.frame, answer.detections)
+        except Exception as error:  # The frame has had its answer, so it was not refused.
+            self._health.notice("survey", f"a frame was left off the map: {explain(error)}")
         # Crops from another node may each have a size of their own.
         if answer.form not in self._forms and len(self._forms) < MAX_LOGGED_FORMS:
             self._forms.add(answer.form)
