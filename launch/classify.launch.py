@@ -9,7 +9,6 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from launch import LaunchContext, LaunchDescription
-from sonar_perception.paths import shipped
 from sonar_perception.settings import EVERY_SETTING, describe
 
 ARGUMENTS = {
@@ -71,10 +70,8 @@ def nodes(context: LaunchContext) -> list[Node]:
         play = ["play", given["bag"], *["--clock"] * sim_time]
         actions.append(Node(arguments=play, on_exit=fail_if_it_failed, **ours))
     if rviz:
-        layout = str(shipped("config") / "sonar.rviz")
-        actions.append(
-            Node(package="rviz2", executable="rviz2", arguments=["-d", layout], **shared)
-        )
+        frame = ["--fixed-frame", given["world_frame"]] if "world_frame" in given else []
+        actions.append(Node(arguments=["rviz", *frame], **ours))
     return actions
 
 

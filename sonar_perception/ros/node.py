@@ -1,7 +1,7 @@
 """The lifecycle node: a thin adapter between ROS and the engine.
 
-Parameters, services and lifecycle run on the main thread. Frames, lessons, the survey and diagnostics
-each have their own, so none of them waits for another.
+Parameters, services and lifecycle run on the main thread. Frames, lessons, the survey and
+diagnostics each have their own, so none of them waits for another.
 """
 
 from collections.abc import Callable
