@@ -12,7 +12,7 @@ def test_only_a_lasting_wait_for_answers_is_reported():
     assert health.is_answering()
     health.arrived("head", 2, now + QUIET_SECONDS + 1)
     assert not health.is_answering()
-    health.answered(Frame(np.ones((8, 8), np.uint8)), [], now)
+    health.answered(Frame(np.ones((8, 8), np.uint8)), now)
     assert health.is_answering()
 
 

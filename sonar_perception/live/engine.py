@@ -8,22 +8,21 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from sonar_perception.errors import SonarError
 from sonar_perception.live.journal import Journal
 from sonar_perception.live.recent import Arrival
 from sonar_perception.log import log
 from sonar_perception.messages import wire
 from sonar_perception.messages.frames import raw_frame
 from sonar_perception.models.catalogue import load_model
+from sonar_perception.models.lessons import Lesson
 from sonar_perception.pipeline.detection import Detection
 from sonar_perception.pipeline.pipeline import Pipeline
 from sonar_perception.records import LabelledBox
 from sonar_perception.settings import PipelineSettings, SensorSettings
-from sonar_perception.sonar.crops import check_inside, cut
+from sonar_perception.sonar.crops import check_inside
 from sonar_perception.sonar.decoder import Decoder
 from sonar_perception.sonar.frame import Frame
 
-MAX_LESSON_BOXES = 100
 MAX_HEADS = 8  # Sonar heads on one topic, told apart by frame_id.
 
 
@@ -109,12 +108,8 @@ class Engine:
             return self._decode(arrival)[1]
 
     def teach(self, arrival: Arrival, boxes: Sequence[LabelledBox]) -> None:
-        if not 0 < len(boxes) <= MAX_LESSON_BOXES:
-            raise SonarError(f"a lesson takes 1 to {MAX_LESSON_BOXES} boxes, not {len(boxes)}")
-        image = self.frame_of(arrival).image
-        crops, labels = [cut(image, box) for box, _ in boxes], [label for _, label in boxes]
         with self.editing() as journal:
-            journal.record(journal.model.extend(crops, labels))
+            journal.add(Lesson(self.frame_of(arrival), list(boxes), complete=False))
 
     def _decode(self, arrival: Arrival) -> tuple[wire.Message, Frame, str]:
         message = wire.deserialise(arrival.data, arrival.msgtype)
@@ -125,6 +120,8 @@ class Engine:
     def _open_journal(self, settings: PipelineSettings) -> Journal:
         model = load_model(settings.model, threads=settings.threads, device=settings.device)
         journal = Journal(model, self._folder)
+        for note in journal.notes:
+            log.warning(note)
         if journal.lessons:
             log.info(f"resuming with {journal.lessons} lessons from {journal.folder}")
         return journal

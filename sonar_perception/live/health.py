@@ -4,13 +4,10 @@ import math
 import threading
 import time
 from collections import Counter, deque
-from collections.abc import Sequence
 
 import numpy as np
 
 from sonar_perception.models.model import Model
-from sonar_perception.pipeline.detection import Detection
-from sonar_perception.records import UNKNOWN
 from sonar_perception.sonar.frame import Frame
 from sonar_perception.sonar.levels import TOO_SATURATED, Levels, measure_levels
 from sonar_perception.stamps import median_period
@@ -21,7 +18,6 @@ QUIET_SECONDS = 2
 LEVELS_SECONDS = 0.1
 RECENT_FRAMES = 30
 DRIFT_LEVELS = 50  # About 16 dB.
-DRIFT_UNKNOWN, DRIFT_REGIONS = 0.6, 20
 
 
 class Health:
@@ -35,7 +31,6 @@ class Health:
         self._headers: deque[tuple[str, int]] = deque(maxlen=RECENT_FRAMES)  # frame_id and stamp.
         self._answers: deque[tuple[float, float]] = deque(maxlen=200)  # When, and the latency.
         self._levels: deque[Levels] = deque(maxlen=10)
-        self._unknown: deque[bool] = deque(maxlen=3 * DRIFT_REGIONS)
         self._levels_time = 0.0
         self._unanswered_since: float | None = None
         self._lost_time = -math.inf
@@ -75,20 +70,15 @@ class Health:
             )
         self._headers.append((frame_id, stamp))
 
-    def answered(self, frame: Frame, detections: Sequence[Detection], arrival: float) -> None:
+    def answered(self, frame: Frame, arrival: float) -> None:
         now = time.monotonic()
         with self._lock:
             self._counts["processed"] += 1
             self._answers.append((now, now - arrival))
             self._unanswered_since = None
-            self._unknown.extend(found.label == UNKNOWN for found in detections)
             if now - self._levels_time > LEVELS_SECONDS:
                 self._levels_time = now
                 self._levels.append(measure_levels(frame.image))
-
-    def model_changed(self) -> None:
-        with self._lock:
-            self._unknown.clear()
 
     def silence(self) -> float | None:
         """Seconds since the last frame if they have stopped, infinite if none came; else None."""
@@ -120,7 +110,7 @@ class Health:
     def picture_warnings(self, model: Model) -> dict[str, str]:
         found = {}
         with self._lock:
-            levels, unknown = list(self._levels), list(self._unknown)
+            levels = list(self._levels)
         if levels:
             mean, saturated = np.mean(levels, axis=0)
             taught = (model.head and model.head.card.mean) or model.encoder.card.mean
@@ -131,10 +121,6 @@ class Health:
                     f"drift: the frames' grey level is {mean:.0f}, and the model was taught "
                     f"at {taught:.0f}: check the gain and the intensity setting"
                 )
-        if model.labels and len(unknown) >= DRIFT_REGIONS and np.mean(unknown) > DRIFT_UNKNOWN:
-            found["unknown"] = (
-                f"drift: {np.mean(unknown):.0%} of regions are unlike any class taught"
-            )
         return found
 
     def figures(self) -> dict[str, str]:

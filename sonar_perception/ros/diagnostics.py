@@ -9,7 +9,9 @@ from rclpy.node import Node
 
 from sonar_perception.log import log
 
+FOREIGN = "foreign"
 REPEAT_SECONDS = 10
+LASTING_REPEAT_SECONDS = {FOREIGN: 600}  # It holds until someone teaches.
 
 
 class RosLog(logging.Handler):
@@ -41,14 +43,14 @@ class Diagnostics:
     def __init__(self, node: Node) -> None:
         self._node = node
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
-        self._logged: dict[str, float] = {}
+        self._next_log: dict[str, float] = {}
 
     def publish(self, report: Report, hardware: str) -> None:
         """Each kind of problem is also logged, at most once in a while."""
         now, problems = time.monotonic(), report.errors | report.warnings
         for kind, text in problems.items():
-            if now >= self._logged.get(kind, -REPEAT_SECONDS) + REPEAT_SECONDS:
-                self._logged[kind] = now
+            if now >= self._next_log.get(kind, 0):
+                self._next_log[kind] = now + LASTING_REPEAT_SECONDS.get(kind, REPEAT_SECONDS)
                 log.log(logging.ERROR if kind in report.errors else logging.WARNING, text)
         level = DiagnosticStatus.WARN if problems else DiagnosticStatus.OK
         status = DiagnosticStatus(

@@ -1,5 +1,7 @@
 """Live teaching: the topics and services that change the journal, and the answer to each."""
 
+import json
+import re
 from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
@@ -7,7 +9,7 @@ from functools import partial
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
-from std_msgs.msg import Header
+from std_msgs.msg import Header, UInt32
 from std_srvs.srv import Trigger
 from vision_msgs.msg import Detection2DArray
 
@@ -15,16 +17,20 @@ from sonar_perception.errors import SonarError
 from sonar_perception.live.engine import Engine
 from sonar_perception.live.faults import explain
 from sonar_perception.live.health import Health
+from sonar_perception.live.journal import Journal, Receipt
 from sonar_perception.live.recent import Arrival, RecentFrames, Wanted
 from sonar_perception.live.teaching_queue import MAX_JOBS, TeachingQueue
 from sonar_perception.log import log
 from sonar_perception.messages.boxes import message_boxes
+from sonar_perception.models.lessons import Lesson
 from sonar_perception.ros.threads import CallbackThread
 from sonar_perception.settings import topics
 from sonar_perception.stamps import SECOND, stamp_text
 
 # A sender that starts to listen only after it has sent still gets its receipt.
 RECEIPTS_QOS = QoSProfile(depth=MAX_JOBS, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+Edit = Callable[[Journal], Receipt]
 
 
 class Lessons:
@@ -40,42 +46,73 @@ class Lessons:
         self._node, self._engine, self._health, self._on_change = node, engine, health, on_change
         self.queue = TeachingQueue()
         self._receipts = node.create_publisher(DiagnosticArray, topics.RECEIPTS_TOPIC, RECEIPTS_QOS)
-        for name, job in (("sonar/save", self._save), ("sonar/undo", self._undo)):
-            node.create_service(Trigger, name, partial(self._serve, job))
+        node.create_subscription(KeyValue, topics.RELABEL_TOPIC, self._on_relabel, MAX_JOBS)
+        node.create_subscription(UInt32, topics.FORGET_TOPIC, self._on_forget, MAX_JOBS)
+        services = {"save": self._save, "undo": self._undo, "list_lessons": self._list}
+        for name, job in services.items():
+            node.create_service(Trigger, f"sonar/{name}", partial(self._serve, job))
 
     def listen(self, thread: CallbackThread, recent: RecentFrames) -> None:
         """Take lessons on the frames' thread, which finds each one its frame."""
-        self._node.create_subscription(
-            Detection2DArray,
-            topics.TEACH_TOPIC,
-            partial(self._on_lesson, recent),
-            MAX_JOBS,
-            callback_group=thread.group,
-        )
+        for topic, complete in ((topics.TEACH_TOPIC, False), (topics.TEACH_FRAME_TOPIC, True)):
+            on_lesson = partial(self._on_lesson, recent, complete)
+            self._node.create_subscription(
+                Detection2DArray, topic, on_lesson, MAX_JOBS, callback_group=thread.group
+            )
 
-    def _on_lesson(self, recent: RecentFrames, message: Detection2DArray) -> None:
+    def _on_lesson(self, recent: RecentFrames, complete: bool, message: Detection2DArray) -> None:
         header = message.header
         stamp = header.stamp.sec * SECOND + header.stamp.nanosec
 
         def on_found(arrival: Arrival) -> None:
-            self._request(header, partial(self._learn, arrival, message), len(arrival.data))
+            def learn(journal: Journal) -> Receipt:
+                frame, boxes = self._engine().frame_of(arrival), message_boxes(message)
+                return journal.add(Lesson(frame, boxes, complete=complete, source=frame.frame_id))
 
-        missing = partial(
-            self._refuse, header, f"no recent frame has the stamp {stamp_text(stamp)}"
-        )
-        recent.request(Wanted(stamp, header.frame_id, on_found, missing))
+            self._request(header, learn, holding=len(arrival.data))
 
-    def _learn(self, arrival: Arrival, message: Detection2DArray) -> tuple[int, str]:
-        engine, boxes = self._engine(), message_boxes(message)
-        engine.teach(arrival, boxes)
-        self._on_change()
-        return engine.journal.lessons, f"learned {', '.join(sorted({name for _, name in boxes}))}"
+        def on_missing() -> None:
+            self._refuse(header, f"no recent frame has the stamp {stamp_text(stamp)}")
+
+        recent.request(Wanted(stamp, header.frame_id, on_found, on_missing))
+
+    def _on_relabel(self, message: KeyValue) -> None:
+        header = self._header_of(f"relabel {message.key}")
+        if not (key := re.fullmatch(r"(\d{1,9})(?:/(\d{1,9}))?", message.key.strip())):
+            self._refuse(
+                header, f"the key is LESSON or LESSON/BOX, such as 3/0, not {message.key!r}"
+            )
+            return
+        number, box = int(key[1]), int(key[2]) if key[2] else None
+        self._request(header, lambda journal: journal.relabel(number, message.value, box))
+
+    def _on_forget(self, message: UInt32) -> None:
+        header = self._header_of(f"forget {message.data}")
+        self._request(header, lambda journal: journal.remove(message.data))
+
+    def _header_of(self, request: str) -> Header:
+        """For the receipt of a request that has no header of its own."""
+        return Header(stamp=self._node.get_clock().now().to_msg(), frame_id=request)
 
     def _undo(self) -> str:
         with self._engine().editing() as journal:
             journal.undo()
         self._on_change()
         return f"{journal.lessons} lessons remain"
+
+    def _list(self) -> str:
+        return json.dumps(
+            [
+                {
+                    "lesson": entry.number,
+                    "stamp": stamp_text(entry.stamp),
+                    "whole_frame": entry.complete,
+                    "boxes": [{"label": label, **box._asdict()} for box, label in entry.boxes],
+                }
+                for entry in self._engine().journal.entries()
+            ],
+            ensure_ascii=False,
+        )
 
     def _save(self) -> str:
         path = self._engine().journal.save()
@@ -93,27 +130,27 @@ class Lessons:
             self._health.notice("service", f"a request failed: {reply.message}")
         return reply
 
-    def _request(
-        self, header: Header, job: Callable[[], tuple[int, str]], holding: int = 0
-    ) -> None:
+    def _request(self, header: Header, edit: Edit, holding: int = 0) -> None:
         def if_cancelled(future: Future[None]) -> None:
             if future.cancelled():
                 self._refuse(header, "the node stopped before its turn came")
 
         try:
-            future = self.queue.submit(partial(self._run, header, job), holding)
+            future = self.queue.submit(partial(self._run, header, edit), holding)
         except SonarError as error:
             self._refuse(header, str(error))
         else:
             future.add_done_callback(if_cancelled)
 
-    def _run(self, header: Header, job: Callable[[], tuple[int, str]]) -> None:
+    def _run(self, header: Header, edit: Edit) -> None:
         try:
-            number, text = job()
+            with self._engine().editing() as journal:
+                number, text = edit(journal)
+            self._on_change()
         except Exception as error:  # Whatever went wrong, its sender gets an answer.
             self._refuse(header, explain(error))
         else:
-            log.info(text)
+            log.info(f"lesson {number}: {text}")
             self._send_receipt(header, DiagnosticStatus.OK, text, lesson=str(number))
 
     def _refuse(self, header: Header, reason: str) -> None:

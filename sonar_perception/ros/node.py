@@ -174,7 +174,6 @@ class SonarNode(LifecycleNode):  # type: ignore[misc]
 
     def _announce(self) -> None:
         engine = self._configured_engine()
-        self._health.model_changed()
         self._outputs.describe(engine)
         pipeline = engine.pipeline
         log.info(f"model {pipeline.model.name}, tap {pipeline.tap}, regions {pipeline.regions}")

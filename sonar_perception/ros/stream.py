@@ -18,7 +18,7 @@ from sonar_perception.log import log
 from sonar_perception.messages import wire
 from sonar_perception.messages.boxes import message_boxes
 from sonar_perception.records import Box
-from sonar_perception.ros.diagnostics import Report
+from sonar_perception.ros.diagnostics import FOREIGN, Report
 from sonar_perception.ros.frame_input import FrameInput
 from sonar_perception.ros.lessons import Lessons
 from sonar_perception.ros.publishers import Publishers
@@ -77,10 +77,13 @@ class Stream:
                 what = "no frames" if math.isinf(silence) else f"frames stopped {silence:.0f} s ago"
                 report.errors["silence"] = f"{what}: {self._input.why_silent(self._topic())}"
             return
-        report.warnings |= health.picture_warnings(self._engine.pipeline.model)
+        pipeline = self._engine.pipeline
+        report.warnings |= health.picture_warnings(pipeline.model)
+        if foreign := pipeline.foreign_warning:
+            report.warnings[FOREIGN] = foreign
         if not health.is_answering():
             why = "none is answered"
-            if self._engine.pipeline.regions == "topic":
+            if pipeline.regions == "topic":
                 why = f"{self._regions.topic_name} brings no usable boxes with their stamps"
             report.errors["unanswered"] = f"frames arrive, but {why}"
 
@@ -128,7 +131,7 @@ class Stream:
     def _answer(self, arrival: Arrival) -> None:
         answer = self._engine.answer(arrival, self._survey.with_motion)
         self._publishers.publish(answer)
-        self._health.answered(answer.frame, answer.detections, arrival.time)
+        self._health.answered(answer.frame, arrival.time)
         try:
             self._survey.add(answer.frame, answer.detections)
         except Exception as error:  # The frame has had its answer, so it was not refused.

@@ -10,7 +10,7 @@ from sonar_perception.cli.app import main
 from sonar_perception.live.journal import Journal
 from sonar_perception.pipeline.pipeline import Pipeline
 
-add, process = Journal.record, Pipeline.process
+add, process = Journal.add, Pipeline.process
 
 
 def held_add(*arguments):
@@ -25,5 +25,5 @@ def buggy_process(pipeline, frame, *arguments):
 
 
 if __name__ == "__main__":
-    Journal.record, Pipeline.process = held_add, buggy_process
+    Journal.add, Pipeline.process = held_add, buggy_process
     main()

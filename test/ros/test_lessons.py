@@ -1,10 +1,15 @@
+import json
 import resource
 import signal
 from pathlib import Path
 
+import pytest
+
 import sonar_perception as sp
+from sonar_perception.boxes import pairwise_iou
 from sonar_perception.messages import wire
 from sonar_perception.messages.boxes import message_boxes
+from sonar_perception.records import LabelledBox
 from sonar_perception.simulation.scene import BEAMS, simulate_dive
 
 [(RAW, BOXES)] = simulate_dive(seed=2, frames=1)
@@ -87,3 +92,45 @@ def test_nothing_waits_for_a_lesson_in_progress(start):
     frames_and_diagnostics_go_on()
     probe.process.send_signal(signal.SIGINT)
     assert probe.process.wait(60) == 0
+
+
+def test_old_lessons_can_be_corrected_and_outlive_a_change_of_model(start):
+    from std_srvs.srv import Trigger
+
+    def found():
+        return message_boxes(probe.ask(driver, probe.message(RAW.pixels, BEAMS)))
+
+    def label_at(box):
+        return next((name for other, name in found() if pairwise_iou([box], [other]) > 0.4), None)
+
+    def receipt_for(topic, msgtype, *fields):
+        probe.sender(topic, msgtype).publish(wire.serialise(wire.new(msgtype, *fields)))
+        return probe.receipt()
+
+    def teach(boxes, topic="sonar/teach"):
+        probe.teach(probe.ask(driver, probe.message(RAW.pixels, BEAMS)).header, boxes, topic)
+        receipt = probe.receipt()
+        assert receipt["level"] == "OK", receipt
+        return receipt
+
+    probe = start("--no-track")
+    driver, (box, label) = probe.driver(wire.PROJECTED), BOXES[0]
+    assert f"learned {label}" in teach(BOXES, "sonar/teach_frame")["message"]
+    assert label_at(box) == label
+
+    pair, number = "diagnostic_msgs/msg/KeyValue", "std_msgs/msg/UInt32"
+    assert receipt_for("sonar/relabel", pair, "1/0", "anchor")["level"] == "OK"
+    assert label_at(box) == "anchor"
+    assert "LESSON/BOX" in receipt_for("sonar/relabel", pair, "first", "anchor")["message"]
+    assert "no lesson 9" in receipt_for("sonar/forget", number, 9)["message"]
+    assert probe.set("model", "minixception-32").successful
+    probe.until(lambda: probe.info()["model"].startswith("minixception-32"))
+    assert "anchor" in probe.info()["labels"]
+
+    assert probe.set("model", "default").successful
+    assert teach([LabelledBox(box, "background")])["lesson"] == "2"
+    assert receipt_for("sonar/forget", number, 1)["level"] == "OK"
+    assert label_at(box) is None
+    [kept] = json.loads(probe.call(Trigger, "sonar/list_lessons").message)
+    assert (kept["lesson"], kept["boxes"][0]["label"]) == (2, "background")
+    assert kept["boxes"][0]["width"] == pytest.approx(box.width)

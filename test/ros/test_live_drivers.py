@@ -1,10 +1,10 @@
 """Drivers' own message types, published by rclpy to a real node."""
 
 import pytest
-from recorders import argonaut_ping, ensta_ping, sonar_image
 
 from sonar_perception.messages import wire
 
+from recorders import argonaut_ping, ensta_ping, sonar_image
 from test_drivers import PING, TABLE
 
 
