@@ -80,7 +80,7 @@ class Lessons:
         header = self._header_of(f"relabel {message.key}")
         if not (key := re.fullmatch(r"(\d{1,9})(?:/(\d{1,9}))?", message.key.strip())):
             self._refuse(
-                header, f"the key is LESSON or LESSON/BOX, such as 3/0, not {message.key!r}"
+                header, f"the key is LESSON or LESSON/BOX, as 3/0, not {message.key!r}"
             )
             return
         number, box = int(key[1]), int(key[2]) if key[2] else None
