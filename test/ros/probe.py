@@ -1,6 +1,8 @@
 """The other end of a node's topics and services."""
 
 import json
+import subprocess
+import sys
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -73,6 +75,12 @@ class Probe(Player):
         """Wait for the next answer to a lesson."""
         message = wire.deserialise(self.until(lambda: self._receipts).popleft(), DIAGNOSTICS)
         return _as_dict(message.status[0]) | {"stamp": wire.stamp_of(message)}
+
+    def command(self, *arguments):
+        """Run a command in the node's namespace, and return what it prints."""
+        line = [sys.executable, "-m", "sonar_perception", *map(str, arguments)]
+        line += ["--ros-args", "-r", f"__ns:={self.namespace}"]
+        return subprocess.check_output(line, text=True, timeout=180)
 
     def driver(self, msgtype=wire.IMAGE, qos=10, topic="sonar/image"):
         return self.node.create_publisher(message_class(msgtype), topic, qos)

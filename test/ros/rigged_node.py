@@ -1,6 +1,7 @@
-"""The real command, with two levers for the tests.
+"""The real command, with levers for the tests.
 
-A lesson waits while the file `hold` exists, and a frame whose frame_id is "bug" trips a bug.
+A lesson waits while the file `hold-add` exists, and the saving of contacts while `hold-save` does.
+A frame whose frame_id is "bug" trips a bug.
 """
 
 import time
@@ -9,21 +10,27 @@ from pathlib import Path
 from sonar_perception.cli.app import main
 from sonar_perception.live.journal import Journal
 from sonar_perception.pipeline.pipeline import Pipeline
-
-add, process = Journal.add, Pipeline.process
-
-
-def held_add(*arguments):
-    Path("held").touch()
-    while Path("hold").exists():
-        time.sleep(0.02)
-    return add(*arguments)
+from sonar_perception.survey.surveyor import Surveyor
 
 
-def buggy_process(pipeline, frame, *arguments):
-    return 1 / 0 if frame.frame_id == "bug" else process(pipeline, frame, *arguments)
+def holdable(method):
+    def held(*arguments):
+        while Path(f"hold-{method.__name__}").exists():
+            Path(f"held-{method.__name__}").touch()
+            time.sleep(0.02)
+        return method(*arguments)
+
+    return held
+
+
+def buggy(process):
+    def tripping(pipeline, frame, *arguments):
+        return 1 / 0 if frame.frame_id == "bug" else process(pipeline, frame, *arguments)
+
+    return tripping
 
 
 if __name__ == "__main__":
-    Journal.add, Pipeline.process = held_add, buggy_process
+    Journal.add, Surveyor.save = holdable(Journal.add), holdable(Surveyor.save)
+    Pipeline.process = buggy(Pipeline.process)
     main()

@@ -62,7 +62,7 @@ def test_each_lesson_is_answered_also_if_it_overtakes_its_frame(start):
 def test_nothing_waits_for_a_lesson_in_progress(start):
     from std_srvs.srv import Trigger
 
-    probe, hold, held = start(rigged=True), Path("hold"), Path("held")
+    probe, hold, held = start(rigged=True), Path("hold-add"), Path("held-add")
     driver = probe.driver(wire.PROJECTED)
 
     def begin_lesson():

@@ -18,19 +18,6 @@ from helpers import csv_rows, write_images
 [(RAW, BOXES)] = simulate_dive(seed=2, frames=1)
 
 
-def command(probe, *arguments):
-    line = [
-        sys.executable,
-        "-m",
-        "sonar_perception",
-        *map(str, arguments),
-        "--ros-args",
-        "-r",
-        f"__ns:={probe.namespace}",
-    ]
-    return subprocess.run(line, check=True, stdout=subprocess.PIPE, text=True, timeout=120).stdout
-
-
 def test_real_images_replayed_give_the_offline_results(start, run, tmp_path, debris):
     from sonar_perception.datasets.public import open_split
 
@@ -242,7 +229,7 @@ def test_a_faulty_parameter_file_gets_one_line(refusal, tmp_path, content, words
 def test_play_feeds_regions_from_a_topic(start, run, dive_bag):
     probe = start("--regions", "topic")
     probe.info()  # Answers are not latched, so the probe must have found the node.
-    assert command(probe, "play", dive_bag, "--lockstep") == "played 20 frames, 0 unanswered\n"
+    assert probe.command("play", dive_bag, "--lockstep") == "played 20 frames, 0 unanswered\n"
     expected = [row["label"] for row in csv_rows(run("classify", dive_bag, "--regions", "topic"))]
     probe.until(lambda: len(probe.detections) == 20)
     answers = [wire.deserialise(content, wire.DETECTIONS) for content in probe.detections]
@@ -252,7 +239,7 @@ def test_play_feeds_regions_from_a_topic(start, run, dive_bag):
 
 
 def test_evaluate_agrees_live_and_offline(start, run, tmp_path, dive_bag, taught):
-    command(start("--model", taught), "evaluate", dive_bag, "--live", "-o", "live")
+    start("--model", taught).command("evaluate", dive_bag, "--live", "-o", "live")
     run("evaluate", dive_bag, "--model", taught, "-o", "offline")
     live, offline = (
         {
