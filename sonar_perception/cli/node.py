@@ -1,8 +1,7 @@
 """`node`: the ROS 2 node."""
 
 from sonar_perception.cli.options import with_settings
-from sonar_perception.settings import NodeSettings, PipelineSettings, SensorSettings
-from sonar_perception.settings.survey import SurveySettings
+from sonar_perception.settings import NodeSettings, PipelineSettings, SensorSettings, SurveySettings
 
 
 @with_settings

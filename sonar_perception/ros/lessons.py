@@ -79,9 +79,7 @@ class Lessons:
     def _on_relabel(self, message: KeyValue) -> None:
         header = self._header_of(f"relabel {message.key}")
         if not (key := re.fullmatch(r"(\d{1,9})(?:/(\d{1,9}))?", message.key.strip())):
-            self._refuse(
-                header, f"the key is LESSON or LESSON/BOX, as 3/0, not {message.key!r}"
-            )
+            self._refuse(header, f"the key is LESSON or LESSON/BOX, as 3/0, not {message.key!r}")
             return
         number, box = int(key[1]), int(key[2]) if key[2] else None
         self._request(header, lambda journal: journal.relabel(number, message.value, box))

@@ -29,8 +29,13 @@ from sonar_perception.ros.publishers import Publishers
 from sonar_perception.ros.stream import Stream
 from sonar_perception.ros.survey import Survey
 from sonar_perception.ros.threads import CallbackThread
-from sonar_perception.settings import NodeSettings, PipelineSettings, SensorSettings, pick
-from sonar_perception.settings.survey import SurveySettings
+from sonar_perception.settings import (
+    NodeSettings,
+    PipelineSettings,
+    SensorSettings,
+    SurveySettings,
+    pick,
+)
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance

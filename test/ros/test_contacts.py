@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from sonar_perception.evaluation.simulated_survey import transform_message
 from sonar_perception.io.bags import writing_bag
 from sonar_perception.messages import wire
 from sonar_perception.messages.frames import frame_message
@@ -24,15 +25,8 @@ ALERT, MARKERS = "vision_msgs/msg/Detection3D", "visualization_msgs/msg/MarkerAr
 
 
 def transform(stamp, parent, child, x, z, pitch=0.0):
-    turn = (0.0, math.sin(pitch / 2), 0.0, math.cos(pitch / 2))
-    move = wire.new(
-        "geometry_msgs/msg/Transform",
-        wire.new("geometry_msgs/msg/Vector3", x, 0.0, z),
-        wire.new("geometry_msgs/msg/Quaternion", *turn),
-    )
-    header = wire.new_header(stamp, parent)
-    link = wire.new("geometry_msgs/msg/TransformStamped", header, child, move)
-    return wire.new("tf2_msgs/msg/TFMessage", [link])
+    turn = (0, math.sin(pitch / 2), 0, math.cos(pitch / 2))
+    return transform_message(stamp, parent, child, (x, 0, z, *turn))
 
 
 def travelled(stamp):
