@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sonar_perception.sonar.fan import FanGeometry, Table
+from sonar_perception.sonar.fan import Fan, Table
 
 # A box stands for the ellipse inside it. Its corners are seldom part of the object, and turned by
 # 45 degrees they would double the box's area.
@@ -31,22 +31,25 @@ class PolarPicture(NamedTuple):
         across, down = self._centres()
         return len(down), len(across)
 
-    def boxes_to_fan(self, boxes: Table, geometry: FanGeometry) -> Table:
+    def boxes_to_fan(self, boxes: Table, fan: Fan) -> Table:
         """The smallest box on the fan that holds each box's ellipse."""
         x, y = (
             np.interp(pixels, *_knots(centres))
             for pixels, centres in zip(_ellipses(boxes), self._centres(), strict=True)
         )
         ranges, bearings = (x, y) if self.transposed else (y, x)
-        points = geometry.fan.from_polar(ranges / geometry.metres_per_pixel, bearings)
+        points = fan.from_polar(ranges / self._metres_per_pixel(fan), bearings)
         return _enclosing(points[..., 0], points[..., 1])
 
-    def boxes_from_fan(self, boxes: Table, geometry: FanGeometry) -> Table:
+    def boxes_from_fan(self, boxes: Table, fan: Fan) -> Table:
         """The smallest box on this picture that holds each box's ellipse."""
-        radii, bearings = geometry.fan.to_polar(*_ellipses(boxes))
-        ranges = radii * geometry.metres_per_pixel
+        radii, bearings = fan.to_polar(*_ellipses(boxes))
+        ranges = radii * self._metres_per_pixel(fan)
         values = (ranges, bearings) if self.transposed else (bearings, ranges)
         return _enclosing(*map(pixels_at, values, self._centres()))
+
+    def _metres_per_pixel(self, fan: Fan) -> float:
+        return max(outer_edges(self.beams.ranges)) / fan.far
 
     def _centres(self) -> tuple[Table, Table]:
         """What the picture's x and y stand for."""

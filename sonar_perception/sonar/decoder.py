@@ -85,8 +85,9 @@ class Decoder:
             layouts = self._layouts_of(picture.shape)
             if layout := layouts.of(picture):
                 return self._fan_frame(raw, picture, layout)
-            is_described = bool(self.settings.range_max and self.settings.fov)
-            may_be_polar = is_described and self.settings.layout != "fan" and not layouts.shows_fans
+            may_be_polar = (
+                bool(self.settings.fov) and self.settings.layout != "fan" and not layouts.shows_fans
+            )
         image = self._levels(picture)
         if may_be_polar:
             self.settings.refuse_unused(["fan_axis"], "these pictures are polar")
@@ -127,7 +128,7 @@ class Decoder:
             self._map = FanMap(beams)
         fan, scale = self._map.fan, self._map.metres_per_pixel(beams)
         image = self._map(np.asarray(cv2.transpose(image), np.uint8) if polar.transposed else image)
-        geometry = self._geometry(raw, fan, scale)
+        geometry = self._geometry(raw, fan, scale) if raw.beams or self.settings.range_max else None
         return _frame(raw, image, fan=fan, geometry=geometry, polar=polar._replace(beams=beams))
 
     def _fan_frame(self, raw: RawFrame, picture: Grey, layout: Layout) -> Frame:

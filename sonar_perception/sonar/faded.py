@@ -15,8 +15,8 @@ TOLERANCE = 6  # Levels by which JPEG moves a flat surround.
 MIN_SIDE = 96
 MIN_SPAN = 0.5  # A few echoes in a dark polar picture narrow too, but do not span this much of it.
 NEAR_BAND = 1 / 8
-# How wide that nearest part of the echoes may be: with the apex down, as is usual, and otherwise.
-NARROWING, TURNED_NARROWING = 0.75, 0.4
+# That nearest part over the echoes' whole width: at most, and to be sure of the apex.
+NARROWING, POINTED = 0.75, 0.4
 OFF_CENTRE = 0.1  # Of the echoes' width: how far to one side their narrow end may lie.
 WIDENING = 1.2  # The outer beams are the faintest, so a fan is wider than its echoes.
 # The scale is known where the echoes end this near the picture's edge, and start this near the
@@ -34,14 +34,14 @@ def estimate_fan(picture: Grey, surround: list[Colour]) -> Estimate | None:
     if not surround or min(picture.shape[:2]) < MIN_SIDE:
         return None
     echoes = _without_text(picture, differs(picture, surround[:1], TOLERANCE))
-    found = []
-    for turns in range(4):
-        upright = np.ascontiguousarray(np.rot90(echoes, -turns))
-        if estimate := _upright_wedge(upright, TURNED_NARROWING if turns else NARROWING):
-            turned = estimate._replace(fan=_turned(estimate.fan, echoes.shape, turns))
-            found.append((turns, turned))
-    # Echoes that narrow more than one way are taken the usual way up, or not at all.
-    return found[0][1] if found and (len(found) == 1 or not found[0][0]) else None
+    views = (np.ascontiguousarray(np.rot90(echoes, -turns)) for turns in range(4))
+    wedges = {turns: wedge for turns, view in enumerate(views) if (wedge := _upright_wedge(view))}
+    pointed = [turns for turns, (_, narrowing) in wedges.items() if narrowing <= POINTED]
+    if len(pointed) == 1:
+        fan, has_scale = wedges[pointed[0]][0]
+        return Estimate(_turned(fan, echoes.shape, pointed[0]), has_scale)
+    # The usual way up serves for boxes, but gives no positions.
+    return Estimate(wedges[0][0].fan, False) if 0 in wedges else None
 
 
 def _without_text(picture: Grey, lit: Grey) -> Grey:
@@ -57,13 +57,14 @@ def _without_text(picture: Grey, lit: Grey) -> Grey:
     return np.asarray(is_echo[labels], np.uint8)
 
 
-def _upright_wedge(echoes: Grey, narrowing: float) -> Estimate | None:
+def _upright_wedge(echoes: Grey) -> tuple[Estimate, float] | None:
+    """The wedge, if the echoes narrow downward, and how much they do."""
     body = cv2.morphologyEx(closed(echoes), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
     left, top, width, height = cv2.boundingRect(body)
     bottom = top + height
     start, _, breadth, _ = cv2.boundingRect(body[bottom - math.ceil(NEAR_BAND * height) : bottom])
     rows_lit = np.count_nonzero(body.any(axis=1))
-    if rows_lit < MIN_SPAN * len(body) or breadth > narrowing * width:
+    if rows_lit < MIN_SPAN * len(body) or breadth > NARROWING * width:
         return None
     middle = start + breadth / 2
     if abs(middle - (left + width / 2)) > OFF_CENTRE * max(width, echoes.shape[1]):
@@ -82,7 +83,8 @@ def _upright_wedge(echoes: Grey, narrowing: float) -> Estimate | None:
     is_cut = np.count_nonzero(body[0]) > width / 4 or farthest > (1 + FAR_SLACK) * apex[1]
     has_scale = apex[1] - farthest < FAR_SLACK * farthest and near < NEAR_SLACK * farthest
     far = (farthest + apex[1]) / 2 if has_scale else max(farthest, apex[1])
-    return Estimate(sector(apex, 0, float(far), half_fov, 0), bool(has_scale and not is_cut))
+    fan = sector(apex, 0, float(far), half_fov, 0)
+    return Estimate(fan, bool(has_scale and not is_cut)), breadth / width
 
 
 def _side_slope(ahead: Table, aside: Table, height: int) -> float:

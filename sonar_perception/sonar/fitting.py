@@ -1,71 +1,77 @@
-"""Fitting a fan to the outline that a picture shows, past the text and logos around it."""
+"""Finding the fan whose outline a picture shows, past the text and logos around it."""
 
 import math
 from itertools import islice
-from typing import NamedTuple
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from sonar_perception.records import Grey
 from sonar_perception.sonar.fan import QUARTER_TURN, Fan, Table
-from sonar_perception.sonar.guesses import MIN_FOV, guesses, sector
+from sonar_perception.sonar.outline_fit import FULL_SUPPORT, Fit, Outline
 from sonar_perception.sonar.surround import Colour, foregrounds, large_shapes
 
-MIN_AREA = 0.05  # Of a fan, as a share of the picture.
-MIN_RADIUS = 24  # Pixels.
-CROP_SIDE = 160  # A smaller picture is likely a crop, so only a flawless upright fan counts in it.
-MAX_NEAR = 0.9  # The near arc's radius over the far one's.
-STRETCHES = (0.4, 2.5)
-POINTS = 300  # Of the outline, in the fit.
-PART_POINTS = 64  # Along each arc and side, where a fit is judged.
-INLIER_DISTANCE = 1.25  # Pixels, up to a picture of USUAL_SIDE, and in proportion beyond.
-USUAL_SIDE = 800
-# The scale of Tukey's loss in each Gauss-Newton step, in inlier distances.
-ANNEALING = (8, 6, 4, 3, 2, 2)
-# Support is the share of a fan's outline along which the picture has an edge.
-MIN_SUPPORT, MIN_PART_SUPPORT, FULL_SUPPORT = 0.5, 0.25, 0.9
-STRETCH_GAIN = 0.05  # The support that oblong pixels must add, to be believed.
-SNAP_DISTANCE = 2  # An angle is a quarter turn if that moves the far arc by under so many pixels.
-ALIGNED = math.radians(3)
-
-
-class Fit(NamedTuple):
-    fan: Fan
-    support: float
+MIN_AREA, MIN_SPAN = 0.05, 0.4  # Of a fan, as shares of the picture and of one of its sides.
+CROP_SIDE = 128  # A smaller picture is likely a crop, so only a flawless upright fan counts in it.
+MIN_FILLING = 0.3  # The share of a fan that is not surround, unless its outline is flawless.
+NARROW = math.radians(18)  # A narrower fan needs a flawless outline, or it may be a rectangle.
+POINTS = 64
+INSETS = np.arange(-3.75, 14, 0.5)  # Pixels inside the fitted outline, where its edge is sought.
+STROKE_CONTRAST = 45  # Levels by which a drawn outline stands out.
+CRISP_SUPPORT, MAX_FRINGE = 0.98, 8  # A less crisp outline may be a fringe, this many pixels deep.
 
 
 def fit_fan(picture: Grey, surround: list[Colour]) -> Fan | None:
-    """The fan whose outline a grey or BGR picture shows, or None if it shows none."""
+    """The fan of a grey or BGR picture, or None if no outline shows."""
     best: Fit | None = None
-    is_small = max(picture.shape[:2]) < CROP_SIDE
+    is_small = min(picture.shape[:2]) < CROP_SIDE
     for mask in islice(foregrounds(picture, surround), 2 * len(surround) if is_small else None):
         for shape in large_shapes(mask, MIN_AREA):
-            fit = _Outline(shape).fit() if shape.any() else None
-            if not fit or not _is_a_step(picture, fit.fan):
-                continue
-            if is_small and (
-                fit.support < FULL_SUPPORT or fit.fan.direction or fit.fan.fov > math.pi
-            ):
+            fit = Outline(shape).fit() if shape.any() else None
+            if not fit or not _is_credible(fit, picture, mask):
                 continue
             # A smaller fan within the first may be no more than a band of even brightness.
             if not best or fit.support * fit.fan.far > best.support * best.fan.far:
                 best = fit._replace(fan=_with_near_echoes(fit.fan, mask))
             if best.support >= FULL_SUPPORT:
-                return best.fan
-    return best.fan if best else None
+                return _on_the_edge(picture, best)
+    return _on_the_edge(picture, best) if best else None
 
 
-def _is_a_step(picture: Grey, fan: Fan) -> bool:
-    """Whether the outside is flat right up to the outline. Around an echo, it fades."""
+def _at(picture: Grey, points: Table) -> Grey:
+    """The pixels at rows of points."""
+    x, y = np.moveaxis(points - 0.5, -1, 0).astype(np.float32)
+    pixels = cv2.remap(picture, x, y, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
+    return np.asarray(pixels, np.uint8)
+
+
+def _lit_share(mask: Grey, fan: Fan, near: float, far: float) -> float:
+    radii, bearings = np.linspace(near, far, 24), np.linspace(-0.4, 0.4, 9) * fan.fov
+    return float(_at(mask, fan.from_polar(radii[:, None], bearings)).mean() / 255)
+
+
+def _is_credible(fit: Fit, picture: Grey, mask: Grey) -> bool:
+    fan, is_flawless = fit.fan, fit.support >= FULL_SUPPORT
+    if min(mask.shape) < CROP_SIDE and (not is_flawless or fan.direction or fan.fov > math.pi):
+        return False
+    if fan.fov / 2 * (fan.far**2 - fan.near**2) / fan.stretch < MIN_AREA * mask.size:
+        return False
+    if (np.ptp(fan.outline(), axis=0) < MIN_SPAN * np.array(mask.shape[::-1])).all():
+        return False
+    # A tilted fan with a level or upright side has more likely borrowed it from a panel.
+    sides = (fan.direction + bearing for bearing in (fan.bearing_min, fan.bearing_max))
+    if fan.direction % QUARTER_TURN and any(
+        abs(math.remainder(s, QUARTER_TURN)) < 0.01 for s in sides
+    ):
+        return False
+    if not is_flawless and fan.fov < NARROW:
+        return False
+    if not is_flawless and _lit_share(mask, fan, fan.near, fan.far) < MIN_FILLING:
+        return False
+    # A surround is flat right up to the outline. Around an echo, the levels fade.
     inside, edge, close, beyond = (
-        cv2.remap(
-            picture,
-            *(np.delete(fan.parts(PART_POINTS, inset), 1, 0) - 0.5).astype(np.float32).T,
-            cv2.INTER_NEAREST,
-            borderMode=cv2.BORDER_REPLICATE,
-        )
-        for inset in (4, 1, -3, -9)
+        _at(picture, np.delete(fan.parts(POINTS, inset), 1, axis=0)) for inset in (4, 1, -3, -9)
     )
     step = np.maximum(cv2.absdiff(inside, close), cv2.absdiff(edge, close))
     return bool(np.median(cv2.absdiff(close, beyond)) <= np.quantile(step, 0.75) / 4)
@@ -73,127 +79,32 @@ def _is_a_step(picture: Grey, fan: Fan) -> bool:
 
 def _with_near_echoes(fan: Fan, mask: Grey) -> Fan:
     """What looks like the near arc may be a band of quiet water, with echoes before it."""
-    radii, bearings = np.linspace(0, fan.near - 8, 24), np.linspace(-0.4, 0.4, 9) * fan.fov
-    x, y = fan.from_polar(radii[:, None], bearings).astype(np.float32).T
-    is_lit = cv2.remap(mask, x, y, cv2.INTER_NEAREST).mean() > 0.2 * 255
-    return fan._replace(near=0.0) if is_lit else fan
+    return fan._replace(near=0.0) if _lit_share(mask, fan, 0, fan.near - 8) > 0.2 else fan
 
 
-class _Outline:
-    """The edge of one filled shape, without the parts where the picture's own edge cuts it."""
+def _on_the_edge(picture: Grey, fit: Fit) -> Fan:
+    """The fan without a JPEG's fringe, or the outer half of a drawn outline.
 
-    def __init__(self, shape: Grey) -> None:
-        contours, _ = cv2.findContours(shape, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
-        self._shape, self._size = shape, np.array(shape.shape[::-1])
-        self._whole = max(contours, key=cv2.contourArea)[:, 0] + 0.5
-        self._edge = self._whole[self._in_view(self._whole, 1)]
-        self._points = self._edge[:: len(self._edge) // POINTS + 1]
-        self._tolerance = INLIER_DISTANCE * max(1, max(shape.shape) / USUAL_SIDE)
-
-    def fit(self) -> Fit | None:
-        if len(self._edge) < 2 * MIN_RADIUS:
-            return None
-        plausible = filter(self._is_plausible, guesses(self._whole, self._shape))
-        ranked = sorted(plausible, key=self._cost)
-        square = self._best([fan for fan in ranked if fan.stretch == 1][:2], stretching=False)
-        if square and square.support > 1 - STRETCH_GAIN:
-            return square
-        oblong = self._best([fan for fan in ranked if _is_aligned(fan)][:2], stretching=True)
-        if oblong and oblong.support >= (square.support if square else MIN_SUPPORT) + STRETCH_GAIN:
-            return oblong
-        return square
-
-    def _best(self, starts: list[Fan], *, stretching: bool) -> Fit | None:
-        best = None
-        for start in starts:
-            fan = self._refined(start, stretching=stretching) if self._cost(start) < 0.8 else None
-            fit = self._judged(fan) if fan else None
-            if fit and (best is None or fit.support > best.support):
-                best = fit
-            if best and best.support >= FULL_SUPPORT:
-                break
-        return best
-
-    def _in_view(self, points: Table, margin: float) -> Table:
-        inside: Table = ((points > margin) & (points < self._size - margin)).all(axis=1)
-        return inside
-
-    def _residuals(self, fan: Fan) -> Table:
-        # The centres of a shape's outermost pixels lie half a pixel inside it.
-        return fan.clearance(*self._points.T) - 0.5
-
-    def _cost(self, fan: Fan) -> float:
-        return float(np.minimum(np.abs(self._residuals(fan)) / (8 * self._tolerance), 1).mean())
-
-    def _is_plausible(self, fan: Fan) -> bool:
-        return (
-            MIN_RADIUS <= fan.far <= 6 * self._size.max()
-            and fan.near <= MAX_NEAR * fan.far
-            and fan.fov >= MIN_FOV
-            and STRETCHES[0] <= fan.stretch <= STRETCHES[1]
-        )
-
-    def _refined(self, fan: Fan, *, stretching: bool) -> Fan | None:
-        """Iteratively reweighted least squares, so that what touches the fan has no say."""
-
-        def fan_of(values: Table) -> Fan:
-            near, far, half_fov, direction, stretch = values[2:].tolist()
-            return sector(values[:2], near, far, half_fov, direction, stretch)
-
-        values = np.array([*fan[:4], fan.bearing_max, fan.direction, fan.stretch])
-        # Each is a step that moves the outline by about a pixel.
-        steps = np.diag([1, 1, 1, 1, *[1 / fan.far] * 3])[: 7 if stretching else 6]
-        for scale in ANNEALING:
-            residuals = self._residuals(fan_of(values))
-            moved = [self._residuals(fan_of(values + step / 20)) for step in steps]
-            jacobian = (moved - residuals) * 20
-            weights = (1 - (residuals / (scale * self._tolerance)) ** 2).clip(0) ** 2
-            # The damping holds still what no point bears on, such as a near arc out of view.
-            normal = (jacobian * weights) @ jacobian.T + 1e-3 * np.eye(len(steps))
-            values -= np.linalg.solve(normal, jacobian @ (weights * residuals)) @ steps
-            if not self._is_plausible(fan_of(values)):
-                return None
-        return _snapped(fan_of(values))
-
-    def _judged(self, fan: Fan) -> Fit | None:
-        """The fan with its support, unless too little of its far arc or of a side shows."""
-        far_arc, near_arc, *sides = map(self._supported, fan.parts(PART_POINTS))
-        sides = [side for side in sides if len(side) >= 8 and fan.fov < math.tau]
-        support = float(np.concatenate([far_arc, *sides]).mean()) if len(far_arc) >= 8 else 0
-        if support < MIN_SUPPORT or min(p.mean() for p in (far_arc, *sides)) < MIN_PART_SUPPORT:
-            return None
-        # An arc alone may be an echo, unless it is most of a half or whole disc.
-        if len(sides) < 2 and (
-            fan.fov < 0.9 * math.pi or far_arc.sum() < MIN_SUPPORT * PART_POINTS
-        ):
-            return None
-        has_near_arc = len(near_arc) and near_arc.mean() >= MIN_SUPPORT and fan.near > 4
-        return Fit(fan if has_near_arc else fan._replace(near=0.0), support)
-
-    def _supported(self, points: Table) -> Table:
-        """For each of the points that is in view, whether the edge passes it."""
-        points = points[self._in_view(points, 2)]
-        gaps = points[:, 0, None] - self._edge[:, 0], points[:, 1, None] - self._edge[:, 1]
-        nearest: Table = (gaps[0] ** 2 + gaps[1] ** 2).min(axis=1)
-        return (nearest <= (self._tolerance + 0.5) ** 2).astype(float)
+    A pixel or two on the sides of a narrow fan move its apex by ten.
+    """
+    fan = fit.fan
+    rings = np.array([fan.parts(POINTS, inset) for inset in INSETS])
+    profiles = [np.atleast_3d(_at(picture, rings[:, part])).astype(int) for part in (0, 2, 3)]
+    arc, *sides = (_edge_depth(profile, fit.support < CRISP_SUPPORT) for profile in profiles)
+    shift = sum(sides) / 2 / math.sin(fan.fov / 2) if fan.fov < math.pi else 0
+    x, y = fan.from_polar(shift, 0.0).tolist()
+    near = max(0, fan.near + arc - shift) if fan.near else 0.0
+    return fan._replace(apex_x=x, apex_y=y, near=near, far=fan.far - arc - shift)
 
 
-def _nearest_quarter(angle: float) -> float:
-    return round(angle / QUARTER_TURN) * QUARTER_TURN
-
-
-def _is_aligned(fan: Fan) -> bool:
-    """A picture is resized along its own axes, so only then can its pixels be oblong."""
-    return abs(fan.direction - _nearest_quarter(fan.direction)) < ALIGNED
-
-
-def _snapped(fan: Fan) -> Fan:
-    slack = SNAP_DISTANCE / fan.far
-    half_fov, direction = (
-        _nearest_quarter(angle) if abs(angle - _nearest_quarter(angle)) < slack else angle
-        for angle in (min(fan.bearing_max, math.pi), fan.direction)
-    )
-    direction = 0.0 if half_fov == math.pi else math.remainder(direction, math.tau)
-    return fan._replace(
-        near=max(fan.near, 0.0), bearing_min=-half_fov, bearing_max=half_fov, direction=direction
-    )
+def _edge_depth(profiles: NDArray[np.int_], has_fringe: bool) -> float:
+    """How far in the true edge lies, from a row of pixels along the outline at each inset."""
+    # A drawn line is brighter than what lies on both sides of it.
+    brightness = np.median(profiles.mean(axis=2), axis=1)
+    is_line = brightness >= max(brightness[0], brightness[-1]) + STROKE_CONTRAST
+    if is_line.any():
+        return float(INSETS[is_line].mean())
+    rise = np.median(np.abs(profiles - profiles[0]).max(axis=2)[INSETS < MAX_FRINGE], axis=1)
+    first = INSETS[np.argmax(rise > 0.35 * rise.max())]
+    is_noisy = (profiles[INSETS < -1] != profiles[0]).mean() > 0.2
+    return float(first) - 0.25 if (has_fringe or is_noisy) and rise.any() else 0.0

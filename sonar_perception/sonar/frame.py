@@ -88,8 +88,8 @@ class Frame(NamedTuple):
 
     def from_source(self, boxes: ArrayLike) -> Table:
         """Boxes drawn on the source's picture, as rows of x, y, width and height on `image`."""
-        if self.polar and self.geometry:
-            return self.polar.boxes_to_fan(box_rows(boxes), self.geometry)
+        if self.polar and self.fan:
+            return self.polar.boxes_to_fan(box_rows(boxes), self.fan)
         return box_rows(boxes)
 
     def to_source(self, boxes: ArrayLike) -> Table:
@@ -98,6 +98,6 @@ class Frame(NamedTuple):
         Between polar and fan, a box stands for the ellipse inside it, so a round trip is close
         but not exact.
         """
-        if self.polar and self.geometry:
-            return self.polar.boxes_from_fan(box_rows(boxes), self.geometry)
+        if self.polar and self.fan:
+            return self.polar.boxes_from_fan(box_rows(boxes), self.fan)
         return box_rows(boxes)

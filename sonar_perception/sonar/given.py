@@ -22,17 +22,23 @@ OF_PICTURES = ("layout", "range_min", "range_max", "fov", "fan_axis", *OF_POLAR)
 
 @lru_cache(maxsize=8)
 def polar_picture(settings: SensorSettings, shape: tuple[int, ...]) -> PolarPicture:
-    if not settings.range_max or not settings.fov:
-        missing = " and ".join(n for n in ("range_max", "fov") if not getattr(settings, n))
-        raise SonarError(f"a polar image does not carry its geometry: set {missing}")
+    """With no `range_max`, the ranges are shares of the farthest, which is enough to draw a fan."""
+    # A preset names the opening angle of a sonar whose range window may not start at zero.
+    needs_range = not settings.fov or settings.range_min or settings.sensor
+    needed = ("range_max", "fov") if needs_range else ("fov",)
+    if missing := [name for name in needed if not getattr(settings, name)]:
+        raise SonarError(f"a polar image does not carry its geometry: set {' and '.join(missing)}")
+    if not settings.range_max:
+        settings.refuse_unused(("vertical_fov", "axes"), "there are no positions without range_max")
+    fov, far = settings.fov or 0, settings.range_max or 1
     transposed = settings.range_along == "columns"
     samples, beams = shape[::-1] if transposed else shape
-    near, half = settings.range_min or 0, math.radians(settings.fov) / 2
-    ranges = near + (np.arange(samples) + 0.5) * (settings.range_max - near) / samples
+    near, half = settings.range_min or 0, math.radians(fov) / 2
+    ranges = near + (np.arange(samples) + 0.5) * (far - near) / samples
     across = 1 - (2 * np.arange(beams) + 1) / beams
     sine = settings.beam_spacing == "sine"
-    if sine and settings.fov > 180:
-        raise SonarError(f"beams in sine spacing span at most 180 degrees, not {settings.fov}")
+    if sine and fov > 180:
+        raise SonarError(f"beams in sine spacing span at most 180 degrees, not {fov:g}")
     bearings = np.arcsin(across * math.sin(half)) if sine else across * half
     return PolarPicture(Beams(ranges[::-1] if settings.far_first else ranges, bearings), transposed)
 

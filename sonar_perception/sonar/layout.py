@@ -8,9 +8,11 @@ import cv2
 import numpy as np
 
 from sonar_perception.records import Grey, Indices
-from sonar_perception.sonar.drawings import Drawings, LineWatch, Mask, find_drawings
+from sonar_perception.sonar.drawings import Drawings, find_drawings
 from sonar_perception.sonar.fan import Fan, Table
-from sonar_perception.sonar.surround import Colour
+from sonar_perception.sonar.graticule import LineWatch
+from sonar_perception.sonar.lettering import find_logos
+from sonar_perception.sonar.surround import Colour, Mask
 
 # How the fan is known: from its outline, from the user, or from echoes that show its scale or not.
 Origin = Literal["fitted", "given", "estimated", "unscaled"]
@@ -20,7 +22,7 @@ BLACK_MARGIN = 3  # Pixels kept around a fan on black, so that the mask never cu
 PROBE_INSET, PROBES_PER_PART, INTERIOR_SIDE = 4, 48, 40
 STRAY_PROBES = 0.25  # The share of one part's outer probes that text or a pointer may light.
 FADING = 0.5  # The change in the lit share of a part's inner probes that calls for a new fit.
-SEARCHED_FRAMES, SEARCH_PERIOD = 3, 256  # Drawings are sought in the first frames, then seldom.
+SEARCHED_FRAMES, SEARCH_PERIOD = 2, 256  # Drawings are sought in the first frames, then seldom.
 QUIET_FRAMES = 32  # For so long after a false alarm, lines in the echoes start no new search.
 
 
@@ -48,7 +50,8 @@ class Layout:
         counts = np.array([len(part) for part in (*outer, *inner)])
         self._means = np.repeat(np.diag(1 / counts.clip(1)), counts, axis=1)
 
-        around = self._sample(picture, np.concatenate(outer))
+        self._outer = np.concatenate(outer)
+        around = self._sample(picture, self._outer)
         self._surround = (
             np.median(around, axis=0) if len(around) else np.array([*surround, (0,)][0])
         )
@@ -91,7 +94,7 @@ class Layout:
         cleaned = self.drawings.inpainted(masked) if self.drawings else masked
         is_alarmed = self.frames >= self._next_watch and self._watch.sees_lines(cleaned)
         if is_alarmed or self.frames >= self._next_search:
-            found = find_drawings(masked, self.fan, self._inside, foreign())
+            found = find_drawings(masked, self.fan, self._inside, self._marks(image, foreign()))
             # A mask that is about the same is kept, so that a frame always decodes alike.
             if found and (not self.drawings or len(found.pixels) > 1.2 * len(self.drawings.pixels)):
                 self.drawings, cleaned = found, found.inpainted(masked)
@@ -101,6 +104,11 @@ class Layout:
             self._next_search = self.frames + (1 if is_early else SEARCH_PERIOD)
         self.frames += 1
         return cleaned
+
+    def _marks(self, image: Grey, foreign: Mask | None) -> Mask:
+        surround = float(np.median(image.take(self._outer))) if len(self._outer) else 0
+        logos = find_logos(image, self._inside, surround)
+        return logos if foreign is None else logos | foreign
 
     def _pixels(self, points: Table) -> Indices:
         """The flat indices of those points that lie in the picture."""

@@ -5,8 +5,9 @@ import numpy as np
 from sonar_perception.records import Grey
 from sonar_perception.sonar.faded import estimate_fan
 from sonar_perception.sonar.fan import Fan
-from sonar_perception.sonar.fitting import MIN_RADIUS, fit_fan
+from sonar_perception.sonar.fitting import fit_fan
 from sonar_perception.sonar.layout import Layout
+from sonar_perception.sonar.outline_fit import MIN_RADIUS
 from sonar_perception.sonar.surround import CELLS, flat_cells, surround_colours
 
 SETTLED = 2  # Frames that must agree before they speak for one that does not show its layout.

@@ -56,7 +56,8 @@ def learned_palette(sample: Grey) -> Palette | None:
     knots = _knots(sample)
     if len(knots) < 2:
         return None
-    if np.linalg.norm(_run_on(knots[0], knots[len(knots) // 2])) < BLACK_REACH:
+    starts = (_run_on(knots[0], behind) for behind in knots[1 : len(knots) // 2 + 1])
+    if min(map(np.linalg.norm, (knots[0], *starts))) < BLACK_REACH:
         knots = np.vstack([np.zeros(3), knots])
     knots = np.vstack([knots, _run_on(knots[-1], knots[max(0, len(knots) - 3)])])
     lengths = np.r_[0, np.linalg.norm(np.diff(knots, axis=0), axis=1).cumsum()]

@@ -1,6 +1,8 @@
 """Telling what a viewer drew from the flat surround that it drew on."""
 
+import math
 from collections.abc import Iterator
+from typing import Any
 
 import cv2
 import numpy as np
@@ -8,19 +10,25 @@ from numpy.typing import NDArray
 
 from sonar_perception.records import Grey
 
-TOLERANCES = (0, 3, 8, 20)  # Levels by which a surround may vary: none, up to a poor JPEG's.
+TOLERANCES = (0, 3, 8, 20, 48)  # Levels by which a surround may vary: none, up to a poor JPEG's.
 FLAT_RANGE = 2  # The most by which levels differ in a flat neighbourhood.
 MIN_SURROUND = 0.015  # The share of the picture that a colour must cover to be a surround.
 MAX_COLOURS = 4
 SAMPLE_SIDE = 128
 CELLS = 8
+RECTANGULAR = 0.93  # A shape that fills this much of its bounding box is a panel.
+GRAIN = 5  # Pixels. Gaps and lines finer than this are no part of a shape.
 
 Colour = tuple[int, ...]
+Mask = NDArray[np.bool_]
 
-_SQUARE = np.ones((5, 5), np.uint8)
+
+def square(side: int) -> Grey:
+    """A structuring element for OpenCV's morphology."""
+    return np.ones((side, side), np.uint8)
 
 
-def flat_cells(picture: Grey) -> NDArray[np.bool_]:
+def flat_cells(picture: Grey) -> Mask:
     """A coarse and cheap map of where a picture is flat, to notice when its layout changes."""
     rows, columns = (np.linspace(0, side - 3, CELLS).astype(int) for side in picture.shape[:2])
     samples = [picture[rows[:, None] + down, columns + 2 - down] for down in range(3)]
@@ -32,7 +40,7 @@ def surround_colours(picture: Grey) -> list[Colour]:
     """The colours of large flat areas. Those that line most of the picture's edge come first."""
     step = max(picture.shape[:2]) // SAMPLE_SIDE + 1
     sample = np.ascontiguousarray(picture[::step, ::step])
-    is_flat = _spread(sample, _SQUARE[:3, :3]) <= FLAT_RANGE
+    is_flat = _spread(sample, square(3)) <= FLAT_RANGE
     weights = 256 ** np.arange(np.atleast_3d(sample).shape[2])
     packed = np.atleast_3d(sample) @ weights
     keys, counts = np.unique(packed[is_flat], return_counts=True)
@@ -63,29 +71,41 @@ def foregrounds(picture: Grey, colours: list[Colour]) -> Iterator[Grey]:
         for choice in choices:
             yield differs(picture, choice, tolerance)
     # On a shaded surround, only its speckle tells the fan.
-    textured = cv2.compare(_spread(picture, _SQUARE[:3, :3]), FLAT_RANGE * 2, cv2.CMP_GT)
-    yield np.asarray(cv2.erode(closed(textured), _SQUARE[:3, :3]), np.uint8)
+    spread = _spread(picture, square(3))
+    for tolerance in TOLERANCES[1:-1]:
+        textured = np.asarray(cv2.compare(spread, tolerance + 1, cv2.CMP_GT), np.uint8)
+        yield np.asarray(cv2.erode(closed(textured), square(3)), np.uint8)
 
 
 def closed(mask: Grey) -> Grey:
     """The mask without its speckle. The margin keeps it from growing to the picture's edge."""
-    padded = np.pad(mask, len(_SQUARE))
-    inner = slice(len(_SQUARE), -len(_SQUARE))
-    return np.asarray(cv2.morphologyEx(padded, cv2.MORPH_CLOSE, _SQUARE)[inner, inner], np.uint8)
+    padded = np.pad(mask, GRAIN)
+    inner = slice(GRAIN, -GRAIN)
+    return np.asarray(
+        cv2.morphologyEx(padded, cv2.MORPH_CLOSE, square(GRAIN))[inner, inner], np.uint8
+    )
 
 
 def large_shapes(mask: Grey, min_share: float) -> Iterator[Grey]:
     """Each large outline in a mask, filled, and without the lines and text that touch it."""
-    contours, _ = cv2.findContours(closed(mask), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
-    last_area = np.inf
-    for contour in sorted(contours, key=cv2.contourArea, reverse=True)[:4]:
-        area = cv2.contourArea(contour)
-        if area < min_share * mask.size:
-            return
-        if area < 0.97 * min(last_area, mask.size):  # Not the inner edge of a drawn line.
-            shape = cv2.drawContours(np.zeros_like(mask), [contour], 0, (255,), cv2.FILLED)
-            yield np.asarray(cv2.morphologyEx(shape, cv2.MORPH_OPEN, _SQUARE), np.uint8)
-        last_area = area
+    solid, areas = closed(mask), []
+    # Without its thin lines, a fan comes free of a grid. With them, a dark one keeps its outline.
+    for variant in (_opened(solid), solid):
+        contours, _ = cv2.findContours(variant, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+        for contour in sorted(contours, key=cv2.contourArea, reverse=True)[:3]:
+            area = cv2.contourArea(contour)
+            if area >= RECTANGULAR * math.prod(cv2.boundingRect(contour)[2:]):
+                continue
+            if area >= min_share * mask.size and not np.isclose(area, areas, rtol=0.02).any():
+                areas.append(area)
+                yield _opened(
+                    cv2.drawContours(np.zeros_like(mask), [contour], 0, (255,), cv2.FILLED)
+                )
+
+
+def _opened(mask: NDArray[Any]) -> Grey:
+    opened = cv2.morphologyEx(mask, cv2.MORPH_OPEN, square(GRAIN), borderValue=(0,))
+    return np.asarray(opened, np.uint8)
 
 
 def _spread(picture: Grey, neighbourhood: Grey) -> Grey:
