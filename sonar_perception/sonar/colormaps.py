@@ -17,6 +17,7 @@ TINTED = 0.3  # The share of a grey picture that coloured drawings may cover.
 KEPT_SHARE = 0.8
 MAX_MISFIT, MAX_LEARNED_MISFIT = 14, 7
 NAMED_ADVANTAGE = 1.25  # A learned map is shaped to its sample, so it must fit this much better.
+TIE = 1.2  # Two maps fit alike within this factor.
 MAX_DISAGREEMENT = 24  # Levels between two maps that fit alike, past which neither is trusted.
 FOREIGN_DISTANCE = 30  # Beyond the usual misfit, from where a colour is a drawing's.
 STRONG_ECHO = 200
@@ -91,12 +92,14 @@ class ColourInverter:
                 is_foreign = distances > FOREIGN_DISTANCE + 6 * self._misfit
                 self._table[part] = levels + np.where(is_foreign, 512, 256)
             entries = self._table.take(keys)
-        return entries
+        return np.asarray(entries)
 
 
 def _chroma(bgr: Grey) -> Grey:
     blue, green, red = np.moveaxis(bgr, -1, 0)
-    return np.maximum(np.maximum(blue, green), red) - np.minimum(np.minimum(blue, green), red)
+    return np.asarray(
+        np.maximum(np.maximum(blue, green), red) - np.minimum(np.minimum(blue, green), red)
+    )
 
 
 def _sample(bgr: Grey, echoes: Indices | None) -> Grey:
@@ -115,18 +118,26 @@ def _misfit(palette: Palette, sample: Grey) -> float:
     return float(distances[: max(1, int(KEPT_SHARE * len(distances)))].mean())
 
 
+def _named_match(sample: Grey) -> tuple[Palette | None, float]:
+    """The best named map and its misfit. There is none if a rival gives other levels."""
+    misfits = {name: _misfit(named_palette(name), sample) for name in NAMES}
+    best = min(misfits.values())
+    # Maps share stretches, and then the few colours past such a stretch decide.
+    tied = [named_palette(name) for name in NAMES if misfits[name] < TIE * best + 0.1]
+    matches = [palette.nearest(sample) for palette in tied]
+    distances = np.array([distance.mean() for _, distance in matches])
+    levels = np.array([level for level, _ in matches], int)
+    winner = int(distances.argmin())
+    disagrees = np.abs(levels - levels[winner]).mean(axis=1) > MAX_DISAGREEMENT
+    is_ambiguous = (disagrees & (distances < TIE * distances[winner] + 0.1)).any()
+    return None if is_ambiguous or best > MAX_MISFIT else tied[winner], best
+
+
 def _identify(sample: Grey) -> Palette:
-    (best, name), (second, rival) = sorted((_misfit(named_palette(n), sample), n) for n in NAMES)[
-        :2
-    ]
-    learned = learned_palette(sample)
+    (named, best), learned = _named_match(sample), learned_palette(sample)
     misfit = _misfit(learned, sample) if learned else np.inf
-    if learned and misfit <= MAX_LEARNED_MISFIT and NAMED_ADVANTAGE * misfit + 0.3 < best:
-        return learned
-    levels, others = (named_palette(n).nearest(sample)[0].astype(int) for n in (name, rival))
-    is_tied = second < 1.2 * best + 0.1 and np.abs(levels - others).mean() > MAX_DISAGREEMENT
-    if best <= MAX_MISFIT and not is_tied:
-        return named_palette(name)
+    if named and (misfit > MAX_LEARNED_MISFIT or best <= NAMED_ADVANTAGE * misfit + 0.3):
+        return named
     if learned and misfit <= MAX_LEARNED_MISFIT:
         return learned
     raise SonarError(

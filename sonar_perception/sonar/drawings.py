@@ -9,6 +9,7 @@ from sonar_perception.sonar.graticule import LINE_REACH, find_lines
 from sonar_perception.sonar.lettering import LABEL_CONTRAST, WORD_CONTRAST, find_text
 from sonar_perception.sonar.surround import Mask, square
 
+QUIET = 16  # Levels from the median, within which a pixel shows plain water.
 MAX_COVER = 0.6  # Of the fan. What seems to cover more is no drawing.
 PROBES, PROBE_TOLERANCE, STILL_DRAWN = 200, 24, 0.6
 
@@ -22,11 +23,11 @@ class Drawings:
         depth, nearest = cv2.distanceTransformWithLabels(
             (~clear).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
         )
-        self._donors = np.flatnonzero(clear)[nearest.take(self.pixels) - 1]
+        self._donors = np.flatnonzero(clear)[nearest.take(self.pixels).astype(np.intp) - 1]
         # Deep in a logo, neighbours would draw streaks. Quiet pixels from anywhere draw speckle.
         is_deep, levels = depth.take(self.pixels) > LINE_REACH, image[clear]
-        quiet = np.flatnonzero(clear)[np.abs(levels - np.median(levels)) <= 16]
-        if len(quiet):
+        quiet = np.flatnonzero(clear)[np.abs(levels - np.median(levels)) <= QUIET]
+        if len(quiet) and np.median(levels) > 0:
             self._donors[is_deep] = np.random.default_rng(0).choice(quiet, is_deep.sum())
         # The mask has a rim, so only the pixels that stand out most vouch for it.
         contrast = np.abs(image.take(self.pixels).astype(int) - image.take(self._donors))
@@ -36,7 +37,7 @@ class Drawings:
 
     def are_in(self, image: Grey) -> bool:
         unchanged = np.abs(image.take(self._probes) - self._levels) <= PROBE_TOLERANCE
-        return np.count_nonzero(unchanged) >= STILL_DRAWN * len(unchanged)
+        return bool(np.count_nonzero(unchanged) >= STILL_DRAWN * len(unchanged))
 
     def inpainted(self, image: Grey) -> Grey:
         """Copying a neighbour keeps the speckle, which a blend would smooth into a new line."""
@@ -57,5 +58,5 @@ def find_drawings(image: Grey, fan: Fan, inside: Mask, foreign: Mask) -> Drawing
     if lines.any():  # What is as sharp as a line, and touches one, is part of it.
         is_sharp = cv2.morphologyEx(image, cv2.MORPH_TOPHAT, square(7)) >= WORD_CONTRAST
         drawn |= is_sharp & cv2.dilate(drawn.view(np.uint8), square(7)).view(bool)
-    covered = np.count_nonzero(drawn & inside) / max(1, np.count_nonzero(inside))
+    covered = drawn[inside].mean() if inside.any() else 0
     return Drawings(image, drawn, inside) if 0 < covered < MAX_COVER else None

@@ -9,11 +9,12 @@ import numpy as np
 from sonar_perception.records import Grey
 from sonar_perception.sonar.fan import QUARTER_TURN, Fan, Table
 from sonar_perception.sonar.guesses import MIN_FOV, sector
-from sonar_perception.sonar.surround import Colour, closed, differs
+from sonar_perception.sonar.surround import Colour, closed, differs, square
 
 TOLERANCE = 6  # Levels by which JPEG moves a flat surround.
 MIN_SIDE = 96
 MIN_SPAN = 0.5  # A few echoes in a dark polar picture narrow too, but do not span this much of it.
+CLUSTER_GAP = 0.04  # Of the picture: echoes that lie closer belong together.
 NEAR_BAND = 1 / 8
 # That nearest part over the echoes' whole width: at most, and to be sure of the apex.
 NARROWING, POINTED = 0.75, 0.4
@@ -48,24 +49,44 @@ def _without_text(picture: Grey, lit: Grey) -> Grey:
     """Text is what lies apart from the main echoes and has few but its brightest level."""
     count, labels, sizes, _ = cv2.connectedComponentsWithStats(lit)
     levels = np.atleast_3d(picture)[lit > 0].max(axis=1)
-    owners, brightest = labels[lit > 0], np.zeros(count, np.uint8)
+    owners, brightest = labels[lit > 0].astype(np.intp), np.zeros(count, np.uint8)
     np.maximum.at(brightest, owners, levels)
     areas = sizes[:, cv2.CC_STAT_AREA]
     inked = np.bincount(owners, levels >= 0.8 * brightest[owners], count)
     is_echo = (brightest < 128) | (inked < 0.3 * areas) | (areas == areas[1:].max(initial=0))
     is_echo[0] = False
-    return np.asarray(is_echo[labels], np.uint8)
+    return np.asarray(is_echo[labels.astype(np.intp)], np.uint8)
+
+
+def _main_cluster(echoes: Grey) -> Grey:
+    """The largest cluster of echoes, and those that lie beyond it."""
+    joined = cv2.dilate(echoes, square(round(CLUSTER_GAP * max(echoes.shape))))
+    count, labels, sizes, _ = cv2.connectedComponentsWithStats(joined)
+    if count < 2:
+        return echoes
+    main = 1 + sizes[1:, cv2.CC_STAT_AREA].argmax()
+    left, top, width = sizes[main, :3]
+    kept = labels == main
+    kept[:top, max(0, left - width // 4) : left + width + width // 4] = True
+    return np.asarray(echoes * kept, np.uint8)
 
 
 def _upright_wedge(echoes: Grey) -> tuple[Estimate, float] | None:
     """The wedge, if the echoes narrow downward, and how much they do."""
-    body = cv2.morphologyEx(closed(echoes), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
+    echoes = _main_cluster(echoes)
+    body = cv2.morphologyEx(closed(echoes), cv2.MORPH_OPEN, square(3))
     left, top, width, height = cv2.boundingRect(body)
     bottom = top + height
-    start, _, breadth, _ = cv2.boundingRect(body[bottom - math.ceil(NEAR_BAND * height) : bottom])
+    band = math.ceil(NEAR_BAND * height)
+    start, _, breadth, _ = cv2.boundingRect(body[bottom - band : bottom])
     rows_lit = np.count_nonzero(body.any(axis=1))
     if rows_lit < MIN_SPAN * len(body) or breadth > NARROWING * width:
         return None
+    if (
+        breadth > POINTED * width
+        and breadth > NARROWING * cv2.boundingRect(body[top : top + band])[2]
+    ):
+        return None  # A round echo narrows at both ends.
     middle = start + breadth / 2
     if abs(middle - (left + width / 2)) > OFF_CENTRE * max(width, echoes.shape[1]):
         return None

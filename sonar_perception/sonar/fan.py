@@ -6,12 +6,12 @@ Pixel (0, 0) covers the square from (0, 0) to (1, 1). Bearings are in radians, p
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-Table = NDArray[np.float64]
+Table = NDArray[Any]  # Of floats.
 Values = TypeVar("Values", float, Table)
 
 QUARTER_TURN = math.pi / 2

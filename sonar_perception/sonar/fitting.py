@@ -14,7 +14,9 @@ from sonar_perception.sonar.surround import Colour, foregrounds, large_shapes
 
 MIN_AREA, MIN_SPAN = 0.05, 0.4  # Of a fan, as shares of the picture and of one of its sides.
 CROP_SIDE = 128  # A smaller picture is likely a crop, so only a flawless upright fan counts in it.
-MIN_FILLING = 0.3  # The share of a fan that is not surround, unless its outline is flawless.
+# Unless its outline is flawless, so much of a fan is lit, and no more of what lies just past it.
+MIN_FILLING, MAX_SPILL = 0.3, 0.12
+NEAR_DEPTH = 12  # Pixels for which the echoes last behind a near arc.
 NARROW = math.radians(18)  # A narrower fan needs a flawless outline, or it may be a rectangle.
 POINTS = 64
 INSETS = np.arange(-3.75, 14, 0.5)  # Pixels inside the fitted outline, where its edge is sought.
@@ -33,7 +35,7 @@ def fit_fan(picture: Grey, surround: list[Colour]) -> Fan | None:
                 continue
             # A smaller fan within the first may be no more than a band of even brightness.
             if not best or fit.support * fit.fan.far > best.support * best.fan.far:
-                best = fit._replace(fan=_with_near_echoes(fit.fan, mask))
+                best = fit._replace(fan=_with_near_arc(fit.fan, mask))
             if best.support >= FULL_SUPPORT:
                 return _on_the_edge(picture, best)
     return _on_the_edge(picture, best) if best else None
@@ -46,9 +48,11 @@ def _at(picture: Grey, points: Table) -> Grey:
     return np.asarray(pixels, np.uint8)
 
 
-def _lit_share(mask: Grey, fan: Fan, near: float, far: float) -> float:
-    radii, bearings = np.linspace(near, far, 24), np.linspace(-0.4, 0.4, 9) * fan.fov
-    return float(_at(mask, fan.from_polar(radii[:, None], bearings)).mean() / 255)
+def _lit_shares(mask: Grey, fan: Fan, radii: Table) -> Table:
+    """For each radius, the share of its arc that the mask holds."""
+    points = fan.from_polar(radii[:, None], np.linspace(-0.45, 0.45, 24) * fan.fov)
+    in_view = ((points >= 0) & (points < mask.shape[::-1])).all(axis=2)
+    return np.asarray(((_at(mask, points) > 0) & in_view).mean(axis=1))
 
 
 def _is_credible(fit: Fit, picture: Grey, mask: Grey) -> bool:
@@ -67,7 +71,12 @@ def _is_credible(fit: Fit, picture: Grey, mask: Grey) -> bool:
         return False
     if not is_flawless and fan.fov < NARROW:
         return False
-    if not is_flawless and _lit_share(mask, fan, fan.near, fan.far) < MIN_FILLING:
+    within, past = (
+        _lit_shares(mask, fan, np.linspace(*radii, 24)).mean()
+        for radii in ((fan.near, fan.far), (fan.far + 4, 1.1 * fan.far))
+    )
+    # Where echoes thin out, their ragged end is no far arc.
+    if not is_flawless and (within < MIN_FILLING or past > MAX_SPILL):
         return False
     # A surround is flat right up to the outline. Around an echo, the levels fade.
     inside, edge, close, beyond = (
@@ -77,9 +86,14 @@ def _is_credible(fit: Fit, picture: Grey, mask: Grey) -> bool:
     return bool(np.median(cv2.absdiff(close, beyond)) <= np.quantile(step, 0.75) / 4)
 
 
-def _with_near_echoes(fan: Fan, mask: Grey) -> Fan:
-    """What looks like the near arc may be a band of quiet water, with echoes before it."""
-    return fan._replace(near=0.0) if _lit_share(mask, fan, 0, fan.near - 8) > 0.2 else fan
+def _with_near_arc(fan: Fan, mask: Grey) -> Fan:
+    """The near arc is where the echoes start all at once. Behind quiet water, there is none."""
+    shares = _lit_shares(mask, fan, np.arange(0.5, fan.far))
+    # A line or a word before the arc is too thin to last.
+    lasting = np.lib.stride_tricks.sliding_window_view(shares, NEAR_DEPTH).min(axis=1) > 0.25
+    start = int(lasting.argmax())
+    is_arc = start > NEAR_DEPTH and shares[start + 2] - shares[start - 3] > 0.5
+    return fan._replace(near=float(start) if is_arc else 0.0)
 
 
 def _on_the_edge(picture: Grey, fit: Fit) -> Fan:

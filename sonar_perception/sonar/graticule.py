@@ -37,7 +37,9 @@ class LineWatch:
             return False
         beside = np.maximum(levels[:, : -2 * reach], levels[:, 2 * reach :])
         stands_out = cv2.subtract(levels[:, reach:-reach], beside) >= LINE_CONTRAST
-        return np.count_nonzero(stands_out.sum(axis=0, dtype=np.uint8) >= WATCHED_PATHS / 2) >= 2
+        return bool(
+            np.count_nonzero(stands_out.sum(axis=0, dtype=np.uint8) >= WATCHED_PATHS / 2) >= 2
+        )
 
 
 def find_lines(image: Grey, fan: Fan, inside: Mask) -> Mask:
@@ -90,7 +92,7 @@ def _gap(values: Table, marks: Table) -> Table:
     """The distance from each value to the nearest of the sorted marks."""
     bounded = np.r_[-1e9, marks, 1e9]
     after = np.searchsorted(bounded, values)
-    return np.minimum(bounded[after] - values, values - bounded[after - 1])
+    return np.asarray(np.minimum(bounded[after] - values, values - bounded[after - 1]))
 
 
 def _ridges(image: Grey, paths: Table, normals: Table, reaches: Sequence[float]) -> Mask:
@@ -112,7 +114,7 @@ def _grid_rows(image: Grey, inside: Mask, reaches: Sequence[float]) -> Indices:
     columns = first[rows] + (last - first)[rows] * np.arange(SAMPLES) // SAMPLES
 
     def levels_at(offset: float) -> Grey:
-        return image[(rows + round(offset)).clip(0, len(image) - 1), columns]
+        return np.asarray(image[(rows + round(offset)).clip(0, len(image) - 1), columns])
 
     return rows[_stand_out(levels_at, reaches), 0]
 

@@ -12,12 +12,13 @@ from sonar_perception.sonar.drawings import Drawings, find_drawings
 from sonar_perception.sonar.fan import Fan, Table
 from sonar_perception.sonar.graticule import LineWatch
 from sonar_perception.sonar.lettering import find_logos
-from sonar_perception.sonar.surround import Colour, Mask
+from sonar_perception.sonar.surround import Colour, Mask, differs, square
 
 # How the fan is known: from its outline, from the user, or from echoes that show its scale or not.
 Origin = Literal["fitted", "given", "estimated", "unscaled"]
 
 BLACK = 3  # A surround up to this level needs no masking at the fan's very edge.
+MAX_NOISE = 24  # Levels by which a JPEG may move the surround next to the fan.
 BLACK_MARGIN = 3  # Pixels kept around a fan on black, so that the mask never cuts an echo.
 PROBE_INSET, PROBES_PER_PART, INTERIOR_SIDE = 4, 48, 40
 STRAY_PROBES = 0.25  # The share of one part's outer probes that text or a pointer may light.
@@ -56,15 +57,21 @@ class Layout:
             np.median(around, axis=0) if len(around) else np.array([*surround, (0,)][0])
         )
         noise = np.quantile(np.abs(around - self._surround), 0.8) if len(around) else 0
-        self._tolerance = min(4 * noise + 2, 24) if noise else 0
+        self._tolerance = min(4 * noise + 2, MAX_NOISE) if noise else 0
         outer_shares, inner_shares = self.lit_shares(picture)
         self._outer_limits = outer_shares + STRAY_PROBES
         self._signatures = [inner_shares]
 
         columns, rows = np.arange(self._shape[1]) + 0.5, np.arange(self._shape[0])[:, None] + 0.5
         clearance = fan.clearance(columns, rows)
-        self._inside = clearance > (-BLACK_MARGIN if self._surround.max() <= BLACK else 0.5)
-        self._mask = self._inside * np.uint8(255)
+        is_black = self._surround.max() <= BLACK
+        kept = self._inside = clearance > (-BLACK_MARGIN if is_black else 0.5)
+        if is_black and fan.near:  # What lies before the near arc may be quiet water after all.
+            is_clear = ~cv2.dilate(
+                differs(picture, [(0,) * self._surround.size], MAX_NOISE), square(5)
+            ).astype(bool)
+            kept = kept | (is_clear & (fan._replace(near=0).clearance(columns, rows) > 0))
+        self._mask = kept * np.uint8(255)
 
     def lit_shares(self, picture: Grey) -> tuple[Table, Table]:
         """For each part of the outline, the share of probes that are not surround: out and in."""
@@ -113,7 +120,7 @@ class Layout:
     def _pixels(self, points: Table) -> Indices:
         """The flat indices of those points that lie in the picture."""
         seen = points[((points >= 0) & (points < self._shape[::-1])).all(axis=1)].astype(np.intp)
-        return seen[:, 1] * self._shape[1] + seen[:, 0]
+        return np.asarray(seen[:, 1] * self._shape[1] + seen[:, 0])
 
     def _sample(self, picture: Grey, pixels: Indices) -> Grey:
         return picture.reshape(math.prod(self._shape), -1).take(pixels, axis=0)

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from sonar_perception.records import Grey
+from sonar_perception.sonar.fan import Table
 from sonar_perception.sonar.surround import Mask, square
 
 # Text is at least this bright. Each pixel of it, and a word's best quarter, stand out by so much.
@@ -50,7 +51,7 @@ def find_text(image: Grey, word_contrast: int) -> Mask:
     return text
 
 
-def _is_word(contrast: Grey, strokes: Mask, word_contrast: int) -> bool:
+def _is_word(contrast: Table, strokes: Mask, word_contrast: int) -> bool:
     """Whether two or more letters stand on one line, and rise sharply from what is behind them."""
     _, _, sizes, _ = cv2.connectedComponentsWithStats(strokes.astype(np.uint8))
     tops, heights = sizes[1:, cv2.CC_STAT_TOP], sizes[1:, cv2.CC_STAT_HEIGHT]

@@ -23,6 +23,7 @@ ANNEALING = (8, 6, 4, 3, 2, 2)
 # Support is the share of a fan's outline along which the picture has an edge.
 MIN_SUPPORT, MIN_PART_SUPPORT, FULL_SUPPORT = 0.5, 0.25, 0.9
 MIN_OBLONG_SUPPORT = 0.7  # With one more degree of freedom, a fan follows more shapes by chance.
+MIN_ARC_SUPPORT = 0.4  # The far arc sets the scale, so it needs more than a side.
 MIN_SHOWN = 0.4  # Support again, of the whole outline: a fan is not mostly out of view.
 TILT_SUPPORT = 0.8  # What a fan needs that does not point along the picture's axes.
 STRETCH_GAIN = 0.05  # The support that oblong pixels must add, to be believed.
@@ -49,7 +50,7 @@ class Outline:
     def fit(self) -> Fit | None:
         if len(self._edge) < 2 * MIN_RADIUS or self._smooth_share() < MIN_SMOOTH:
             return None
-        plausible = filter(self._is_plausible, guesses(self._whole, self._shape))
+        plausible = [fan for fan in guesses(self._whole, self._shape) if self._is_plausible(fan)]
         ranked = sorted(plausible, key=self._cost)
         square = self._best([fan for fan in ranked if fan.stretch == 1][:2], stretching=False)
         if square and square.support > 1 - STRETCH_GAIN:
@@ -142,7 +143,7 @@ class Outline:
 
     def _judged(self, fan: Fan) -> Fit | None:
         """The fan with its support, unless too little of its far arc or of a side shows."""
-        far_arc, near_arc, *sides = map(self._supported, fan.parts(PART_POINTS))
+        far_arc, _, *sides = map(self._supported, fan.parts(PART_POINTS))
         sides = [side for side in sides if len(side) >= 8 and fan.fov < math.tau]
         support = float(np.concatenate([far_arc, *sides]).mean()) if len(far_arc) >= 8 else 0
         if support < MIN_SUPPORT or min(p.mean() for p in (far_arc, *sides)) < MIN_PART_SUPPORT:
@@ -157,12 +158,13 @@ class Outline:
             return None
         # Most of the shape's own edge lies on the fan too, so it is no corner of a rectangle.
         explained = float((np.abs(self._residuals(fan)) < 3 * self._tolerance).mean())
-        if explained < MIN_SHOWN or (fan.stretch != 1 and far_arc.mean() < MIN_SUPPORT):
+        if explained < MIN_SHOWN or far_arc.mean() < (
+            MIN_ARC_SUPPORT if fan.stretch == 1 else MIN_SUPPORT
+        ):
             return None
         if not sides:  # A disc follows the arc of any wide fan.
             support = min(support, explained)
-        has_near_arc = len(near_arc) and near_arc.mean() >= MIN_SUPPORT and fan.near > 4
-        return Fit(fan if has_near_arc else fan._replace(near=0.0), support)
+        return Fit(fan, support)
 
     def _supported(self, points: Table) -> Table:
         """For each of the points that is in view, whether the edge passes it."""

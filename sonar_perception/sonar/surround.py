@@ -55,9 +55,8 @@ def differs(picture: Grey, colours: list[Colour], tolerance: int) -> Grey:
     """255 where a pixel is none of these colours, and 0 elsewhere."""
     mask = np.full(picture.shape[:2], 255, np.uint8)
     for colour in colours:
-        mask -= mask & cv2.inRange(
-            picture, tuple(c - tolerance for c in colour), tuple(c + tolerance for c in colour)
-        )
+        low, high = (np.add(colour, step, dtype=float) for step in (-tolerance, tolerance))
+        mask[cv2.inRange(picture, low, high) > 0] = 0
     return mask
 
 
@@ -73,7 +72,7 @@ def foregrounds(picture: Grey, colours: list[Colour]) -> Iterator[Grey]:
     # On a shaded surround, only its speckle tells the fan.
     spread = _spread(picture, square(3))
     for tolerance in TOLERANCES[1:-1]:
-        textured = np.asarray(cv2.compare(spread, tolerance + 1, cv2.CMP_GT), np.uint8)
+        textured = (spread > tolerance + 1) * np.uint8(255)
         yield np.asarray(cv2.erode(closed(textured), square(3)), np.uint8)
 
 
@@ -88,7 +87,8 @@ def closed(mask: Grey) -> Grey:
 
 def large_shapes(mask: Grey, min_share: float) -> Iterator[Grey]:
     """Each large outline in a mask, filled, and without the lines and text that touch it."""
-    solid, areas = closed(mask), []
+    solid = closed(mask)
+    areas: list[float] = []
     # Without its thin lines, a fan comes free of a grid. With them, a dark one keeps its outline.
     for variant in (_opened(solid), solid):
         contours, _ = cv2.findContours(variant, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)

@@ -32,7 +32,7 @@ class UprightView(NamedTuple):
     def to_frame(self, boxes: ArrayLike) -> Table:
         """Boxes on this view as boxes on `Frame.image`."""
         turned = _turned(box_rows(boxes), self.image.shape, -self.quarter_turns % 4)
-        return turned + np.array([self.left, self.top, 0, 0])
+        return np.asarray(turned + np.array([self.left, self.top, 0, 0]))
 
 
 def box_rows(boxes: ArrayLike) -> Table:
