@@ -44,7 +44,7 @@ def status(bench: Workbench) -> Answer:
             {"id": source, "name": one.name, "count": one.count, "rate": one.rate}
             for source, one in library.recordings.items()
         ],
-        "names": [{"name": name, "count": names[name]} for name in sorted(names, key=str.casefold)],
+        "names": [{"name": name, "count": count} for name, count in names.items()],
         "complete": sum(source in library.recordings for source, _ in snapshot.complete),
         "model": _model(bench),
         "scan": {"revision": bench.scanner.revision},
@@ -162,7 +162,7 @@ def thumbnail(image: Grey, box: Box) -> bytes:
     matrix = np.column_stack([scale * np.eye(2), shift])
     square = cv2.cvtColor(cv2.warpAffine(image, matrix, (THUMBNAIL_SIDE,) * 2), cv2.COLOR_GRAY2BGR)
     corners = (np.rint(THUMBNAIL_SIDE / 2 + side * half).astype(int).tolist() for side in (-1, 1))
-    return png(cv2.rectangle(square, *corners, THUMBNAIL_OUTLINE, 1))
+    return png(cv2.rectangle(square, *corners, THUMBNAIL_OUTLINE, 2))
 
 
 def contacts(bench: Workbench) -> Answer:

@@ -145,6 +145,7 @@ class Snapshot:
 
     @cached_property
     def names(self) -> Counter[tuple[int, str]]:
-        """How many checked objects each recording has of each class."""
-        labels = (label for labels in self.checked.values() for label in labels)
+        """How many checked objects each recording has of each class, in the order of first use."""
+        checked = {label.id for labels in self.checked.values() for label in labels}
+        labels = (e for e in self.entries.values() if isinstance(e, Label) and e.id in checked)
         return Counter((label.source, label.name) for label in labels if label.is_object)

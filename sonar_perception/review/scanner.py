@@ -17,13 +17,14 @@ from sonar_perception.models.scans import Scan, preview, scan_frame
 from sonar_perception.pipeline.tracker import Tracker
 from sonar_perception.records import Box, Floats
 from sonar_perception.review.coach import Coach
-from sonar_perception.review.editing import SAME_OBJECT_IOU, Sighting
+from sonar_perception.review.editing import Sighting
 from sonar_perception.review.entries import Snapshot
 from sonar_perception.review.recordings import Library, Place
 from sonar_perception.review.similar import Index, descriptors, embed_both_ways
 from sonar_perception.sonar.frame import Frame
 
 KEPT_SCANS = 2000  # Evenly spread. Each takes about 32 kB.
+PART_IOU = 0.15  # Weak proposals often box half of an object, which is no second object.
 FIRST_LOOK = 128  # Frames from all over the recordings, scanned before the pass in order.
 
 
@@ -84,10 +85,11 @@ class Scanner:
         return descriptors(embeddings, self._sides(frame, [sighting.box] * len(embeddings)))
 
     def tracks_at(self, sighting: Sighting) -> list[int]:
-        """The tracks of the indexed boxes that mean the same object."""
-        rows = list(self._rows.get(sighting.place, ()))
-        overlaps = pairwise_iou(sighting.box, [row.sighting.box for row in rows])[0]
-        return [rows[n].track for n in np.argsort(-overlaps) if overlaps[n] >= SAME_OBJECT_IOU]
+        """The tracks of the proposals that are this object, or a part of it, or hold it."""
+        rows = self._rows.get(sighting.place, ())
+        boxes = [row.sighting.box for row in rows]
+        overlaps = pairwise_iou(sighting.box, boxes)[0]
+        return [row.track for row, iou in zip(rows, overlaps, strict=True) if iou >= PART_IOU]
 
     def _sides(self, frame: Frame, boxes: list[Box]) -> Floats:
         """In metres where every recording has a range, and otherwise as shares of the range."""

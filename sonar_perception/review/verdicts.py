@@ -5,7 +5,6 @@ from typing import Literal
 
 import msgspec
 
-from sonar_perception.errors import SonarError
 from sonar_perception.records import BACKGROUND, UNKNOWN
 from sonar_perception.review.contacts import ContactDesk, Reviewed
 from sonar_perception.review.editing import label_over, new_id, spelled
@@ -67,13 +66,13 @@ def _lessons(
     library: Library,
     snapshot: Snapshot,
 ) -> Iterator[Label]:
-    """Boxes for the first, last and best views, where a person has not drawn or ruled out one."""
+    """Boxes for up to three views, where a person has neither drawn nor ruled out one."""
     name = BACKGROUND if verdict.status == "rejected" else verdict.name
     if name == UNKNOWN:
-        raise SonarError(f"contact {contact.id} has no name yet: press R and type one")
-    views = {
-        (v.source, v.frame): v for v in (*contact.views[:1], *contact.views[-1:], contact.best)
-    }
+        return
+    # At the ends of a pass, an object is cut by the edge of the fan.
+    inner = (contact.views[len(contact.views) * third // 3] for third in (1, 2))
+    views = {(view.source, view.frame): view for view in (*inner, contact.best)}
     for sighting in filter(None, map(desk.sighting, views.values())):
         key = library.key(sighting.place)
         others = [label for label in snapshot.labels.get(key, ()) if label not in replaced]

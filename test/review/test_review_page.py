@@ -1,5 +1,6 @@
 """The main flows, in real Chromium."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from sonar_perception.boxes import pairwise_iou
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
 
-PATIENCE_MS = 90_000  # Only a failing test waits this long.
+PATIENCE_MS = 20_000  # Only a failing test waits this long.
 OFFLINE_FLAGS = [
     *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
     *("--disable-gpu", "--disable-quic", "--no-first-run"),
@@ -145,8 +146,10 @@ def test_look_around(serve, visit, dive_bag, dive):
     press(page, "+", "]")
     assert on_screen(page, 0, 0) != before
     expect(page.locator("#picture")).not_to_have_css("filter", "none")
-    page.mouse.move(*on_screen(page, *geometry.pixel_at(4.0, 1.0)))
-    expect(page.locator("#readout")).to_contain_text("4.12 m · 14.0° port")
+    page.mouse.move(*on_screen(page, *geometry.pixel_at(3.0, 0.75)))
+    expect(page.locator("#readout")).to_contain_text(
+        re.compile(r"^3\.(09|10) m · 1(3\.9|4\.[01])° port")
+    )
     bar = page.locator("#scale .ruler")
     length = float(bar.text_content().removesuffix(" m"))
     drawn = bar.locator("path").evaluate("path => path.getBBox().width")

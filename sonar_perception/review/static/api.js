@@ -17,6 +17,8 @@ export const get = async (path) => (await request(path)).json();
 
 export const getPicture = async (path) => createImageBitmap(await (await request(path)).blob());
 
+export const cropAddress = ([source, number, box]) => `api/frames/${source}/${number}/crop/${box}`;
+
 export async function post(path, body = {}) {
   const headers = { "Content-Type": "application/json" };
   return (await request(path, { method: "POST", headers, body: JSON.stringify(body) })).json();

@@ -1,7 +1,7 @@
 // The contact list: confirm, reject, rename, merge and export.
-import { get, post } from "./api.js";
+import { cropAddress, get, post } from "./api.js";
 import { showWritten } from "./dialogs.js";
-import { $, counted, html, metres } from "./dom.js";
+import { $, counted, html, metres, setSource } from "./dom.js";
 import { onMarkerPress, reveal, showMap } from "./map.js";
 import { pointOut } from "./navigation.js";
 import { onChange, state } from "./state.js";
@@ -85,7 +85,7 @@ function row(contact) {
     },
     best &&
       html("img", {
-        src: `api/frames/${best[0]}/${best[1]}/crop/${best[2]}`,
+        src: cropAddress(best),
         alt: "",
         loading: "lazy",
       }),
@@ -108,6 +108,8 @@ function drawChoice() {
   for (const node of $("contact-list").children)
     node.classList.toggle("selected", chosen.includes(node.dataset.key));
   if (document.activeElement !== $("contact-name")) $("contact-name").value = current()?.name ?? "";
+  $("contact-picture").hidden = !current()?.best;
+  if (current()?.best) setSource($("contact-picture"), cropAddress(current().best));
   showMap(survey, contacts, chosen);
   drawPanel();
 }
@@ -117,7 +119,7 @@ function note() {
   if (!contacts.length)
     return "This model found no contact. Teach it on the Frames tab, then update the map.";
   const aside = survey.set_aside
-    ? ` ${counted(survey.set_aside, "earlier decision")} belong to other navigation, and are not shown.`
+    ? ` Not shown: ${counted(survey.set_aside, "decision")} made with other navigation.`
     : "";
   const notes = survey.notes.map((text) => ` ${sentence(text)}`).join("");
   return `Your decisions teach the model, and outlast an update. The export leaves out what you rejected.${aside}${notes}`;

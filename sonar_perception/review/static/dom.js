@@ -39,6 +39,11 @@ export function showList(list, children) {
   if (!same) list.replaceChildren(...children);
 }
 
+// Setting a picture's address again would fetch it again.
+export function setSource(image, address) {
+  if (image.getAttribute("src") !== address) image.src = address;
+}
+
 export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
 export const counted = (count, one, many = `${one}s`) =>

@@ -5,8 +5,10 @@ import { askName } from "./namer.js";
 import { jumpTo } from "./navigation.js";
 import {
   BACKGROUND,
+  FIRST_NAME,
   awaitsDecision,
   isProposal,
+  isUnnamed,
   items,
   kindOf,
   selectedItem,
@@ -17,8 +19,6 @@ import { inTurn, onFrame, save } from "./sync.js";
 import { toast } from "./toasts.js";
 import { view } from "./viewer.js";
 
-const FIRST_NAME = "object";
-const UNNAMED = ["unknown", FIRST_NAME]; // What the model calls a box that it cannot name.
 const NEW_BOX_PIXELS = 60; // On the screen.
 
 const edit = (title, before, after) => save("edit", { title, changes: [{ before, after }] });
@@ -30,7 +30,7 @@ function newLabel(frame, box, name, origin) {
 
 // Whatever a person does to a proposal or a carried box makes it theirs.
 async function change(title, item, changes, frame = state.frame) {
-  const name = UNNAMED.includes(item.name) ? (state.name ?? FIRST_NAME) : item.name;
+  const name = isUnnamed(item) ? (state.name ?? FIRST_NAME) : item.name;
   const before = isProposal(item) ? null : item;
   const after = { ...(before ?? newLabel(frame, item.box, name, "accepted")), ...changes };
   if (after.origin === "carried") after.origin = "accepted";
@@ -57,24 +57,25 @@ async function giveName(item, name) {
   update({ selected: id, name: spelled === BACKGROUND ? state.name : spelled });
 }
 
-export const add = (box, frame) =>
-  inTurn(async () => {
-    const label = newLabel(frame, box, state.name ?? FIRST_NAME, "drawn");
-    await edit("add a box", null, label);
-    update({ selected: label.id, draft: null });
-    if (selectedItem()) await nameIfFirst(selectedItem());
-  });
-
-export function addAtCentre() {
-  if (!state.frame?.picture) return;
-  const { width, height } = state.frame.picture;
-  const side = Math.max(
-    4,
-    Math.round(Math.min(NEW_BOX_PIXELS / view.scale, width / 2, height / 2)),
-  );
-  const [x, y] = view.centre().map((at) => Math.round(at - side / 2));
-  add([clamp(x, 0, width - side), clamp(y, 0, height - side), side, side], state.frame);
+async function addBox(box, frame) {
+  const label = newLabel(frame, box, state.name ?? FIRST_NAME, "drawn");
+  await edit("add a box", null, label);
+  update({ selected: label.id, draft: state.draft?.box === box ? null : state.draft });
+  if (selectedItem()) await nameIfFirst(selectedItem());
 }
+
+export const add = (box, frame) => inTurn(() => addBox(box, frame));
+
+export const addAtCentre = () =>
+  onFrame(() => {
+    const { width, height } = state.frame.picture;
+    const side = Math.max(
+      4,
+      Math.round(Math.min(NEW_BOX_PIXELS / view.scale, width / 2, height / 2)),
+    );
+    const [x, y] = view.centre().map((at) => Math.round(at - side / 2));
+    return addBox([clamp(x, 0, width - side), clamp(y, 0, height - side), side, side], state.frame);
+  });
 
 export const reshape = (item, box, frame) =>
   inTurn(async () => update({ selected: (await change("move a box", item, { box }, frame)).id }));
@@ -176,7 +177,12 @@ export const suggest = () => inTurn(goToSuggested);
 
 export const completeAndGoOn = () =>
   onFrame(async () => {
-    if (!state.frame.complete) await mark(true);
+    if (!state.frame.complete) {
+      await mark(true);
+      toast(
+        `Frame ${state.frame.place.number + 1} is marked ${hasObjects() ? "complete" : "empty"}`,
+      );
+    }
     await goToSuggested();
   });
 

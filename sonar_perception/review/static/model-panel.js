@@ -26,7 +26,7 @@ function nextStep() {
   if (complete >= ENOUGH_FRAMES && model.check) {
     return [
       "Ready to save?",
-      "Save the model when few objects are missed or false, or go on to improve it.",
+      "Save the model once few are missed or false. More frames improve it.",
     ];
   }
   const heading = `Frame ${complete + 1}${complete < ENOUGH_FRAMES ? ` of about ${ENOUGH_FRAMES}` : ""}.`;
@@ -52,7 +52,7 @@ function scoreNote({ problem, check, taught, frames, frames_left_out: leftOut })
   if (!check)
     return "Complete a few more frames, and it is checked on frames that it did not learn from.";
   const limit = leftOut ? ` It learns from ${frames} of your ${frames + leftOut} frames.` : "";
-  return `On ${counted(check.frames, "held-out frame")}, with ${check.named} rightly named. Untaught, it found ${check.found_before}.${limit}`;
+  return `In ${counted(check.frames, "held-out frame")}. It named ${check.named} rightly, and found ${check.found_before} before teaching.${limit}`;
 }
 
 function draw() {

@@ -1,6 +1,6 @@
 // The field that asks for a name, beside its box.
 import { $, clamp } from "./dom.js";
-import { captionOf, kindOf } from "./state.js";
+import { captionOf, isUnnamed, kindOf } from "./state.js";
 import { view } from "./viewer.js";
 
 const field = $("namer");
@@ -13,7 +13,7 @@ export function askName(item) {
   field.style.top = `${clamp(y + 8, 0, $("viewer").clientHeight - field.offsetHeight)}px`;
   field.value = "";
   field.placeholder =
-    kindOf(item) === "person" && item.name !== "object" ? captionOf(item) : "Name it, then Enter";
+    kindOf(item) === "person" && !isUnnamed(item) ? captionOf(item) : "Name it, then Enter";
   field.focus();
   return new Promise((resolve) => {
     field.onkeydown = (event) => {

@@ -1,10 +1,11 @@
 // "More like this": the most similar objects, to mark, label together or jump to.
-import { post } from "./api.js";
-import { $, counted, html, iconButton } from "./dom.js";
+import { cropAddress, post } from "./api.js";
+import { $, counted, html, iconButton, setSource } from "./dom.js";
 import { pointOut } from "./navigation.js";
 import {
   BACKGROUND,
   isProposal,
+  isUnnamed,
   onChange,
   recording,
   selectedItem,
@@ -35,7 +36,7 @@ export const findSimilar = () =>
     const item = selectedItem();
     if (!item) return toast("Select a box first");
     const { source, number } = state.frame.place;
-    $("similar-name").value = isProposal(item) ? (state.name ?? "") : item.name;
+    $("similar-name").value = isProposal(item) && isUnnamed(item) ? (state.name ?? "") : item.name;
     await search([{ sighting: [source, number, item.box], done: !isProposal(item) }], []);
   });
 
@@ -73,7 +74,7 @@ function tile({ key, sighting: [source, number, box], name }) {
       "button",
       { class: "mark", title: "Mark as the same kind", click: () => toggle(key, "like") },
       html("img", {
-        src: `api/frames/${source}/${number}/crop/${box}`,
+        src: cropAddress([source, number, box]),
         alt: where,
         loading: "lazy",
       }),
@@ -100,6 +101,7 @@ function draw() {
   const advice = matches.length
     ? "One view of each track. Click those of the same kind, then label them, or search again for better ones."
     : "No other object was found.";
+  setSource($("similar-query"), cropAddress(state.search.like[0].sighting));
   $("similar-note").textContent = advice + share;
   // Marks are set in place, since a new tile would fetch its picture again.
   const keys = (nodes) => [...nodes].map((node) => node.dataset?.key ?? node.key).join(" ");
@@ -121,4 +123,8 @@ onChange(draw);
 $("find-similar").addEventListener("click", findSimilar);
 $("similar-close").addEventListener("click", closeSimilar);
 $("similar-refine").addEventListener("click", () => inTurn(searchAgain));
+$("similar-name").addEventListener("keydown", ({ key, target }) => {
+  if (key === "Enter" && toLabel().length) inTurn(labelMarked);
+  if (["Enter", "Escape"].includes(key)) target.blur();
+});
 $("similar-label").addEventListener("click", () => inTurn(labelMarked));

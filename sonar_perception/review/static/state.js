@@ -1,5 +1,6 @@
 // What the page knows. Every part draws itself from this, whenever it changes.
 export const BACKGROUND = "background";
+export const FIRST_NAME = "object"; // Until a person gives one. An untaught model says it too.
 
 export const state = {
   tab: "frames",
@@ -34,6 +35,8 @@ export const items = () => [...(state.frame?.labels ?? []), ...state.proposals];
 export const selectedItem = () => items().find(({ id }) => id === state.selected);
 
 export const isProposal = (item) => item.type !== "label";
+
+export const isUnnamed = (item) => ["unknown", FIRST_NAME].includes(item.name);
 
 // Whose box this is, which decides its colour. In a complete frame, a carried box is checked.
 export function kindOf(item) {
