@@ -63,19 +63,15 @@ def _model(bench: Workbench) -> Answer:
     checked = sum(
         source in bench.library.recordings for source, _ in bench.project.snapshot().checked
     )
-    counts = None
-    if check := fit.check:
-        counts = {
-            name: getattr(check, name) for name in ("frames", "found", "missed", "false", "named")
-        }
-        counts["found_before"] = check.before.found
+
     return {
         "base": bench.coach.base.name,
         "generation": fit.generation,
         "taught": fit.taught,
         "teaching": teaching and not bench.faults,
         "problem": next(iter(bench.faults), fit.problem),
-        "check": counts,
+        "extends": bench.coach.extend,
+        "check": fit.check and fit.check._asdict(),
         "frames": len(fit.syllabus),
         "frames_left_out": 0 if teaching else checked - len(fit.syllabus),
     }
@@ -161,8 +157,8 @@ def thumbnail(image: Grey, box: Box) -> bytes:
     shift = THUMBNAIL_SIDE / 2 - half - scale * np.array([x, y]) + (scale - 1) / 2
     matrix = np.column_stack([scale * np.eye(2), shift])
     square = cv2.cvtColor(cv2.warpAffine(image, matrix, (THUMBNAIL_SIDE,) * 2), cv2.COLOR_GRAY2BGR)
-    corners = (np.rint(THUMBNAIL_SIDE / 2 + side * half).astype(int).tolist() for side in (-1, 1))
-    return png(cv2.rectangle(square, *corners, THUMBNAIL_OUTLINE, 2))
+    start, end = np.rint(THUMBNAIL_SIDE / 2 + np.array([-half, half])).astype(int).tolist()
+    return png(np.asarray(cv2.rectangle(square, start, end, THUMBNAIL_OUTLINE, 2), np.uint8))
 
 
 def contacts(bench: Workbench) -> Answer:

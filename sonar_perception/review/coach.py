@@ -7,13 +7,14 @@ from functools import lru_cache
 
 from sonar_perception.errors import SonarError
 from sonar_perception.io.labels.annotations import IGNORED
-from sonar_perception.models.held_out_frames import HeldOut
+from sonar_perception.models.card import Provenance
 from sonar_perception.models.lessons import Lesson
 from sonar_perception.models.model import Model
 from sonar_perception.models.teacher import Teacher
 from sonar_perception.pipeline.detection import Detection
 from sonar_perception.pipeline.pipeline import Pipeline
 from sonar_perception.records import BACKGROUND, LabelledBox
+from sonar_perception.review.checking import Check, check_on_last_frames
 from sonar_perception.review.entries import Snapshot
 from sonar_perception.review.project import Project
 from sonar_perception.review.recordings import Library, Place
@@ -34,7 +35,7 @@ class Fit:
     pipeline: Pipeline
     syllabus: Syllabus
     taught: bool = False
-    check: HeldOut | None = None
+    check: Check | None = None
     problem: str | None = None  # Why the newest boxes could not be learned.
 
 
@@ -60,9 +61,11 @@ def lesson_of(place: Place, frame: Frame, syllabus: Syllabus, library: Library) 
 
 
 class Coach:
-    def __init__(self, base: Model, project: Project, library: Library) -> None:
-        self.base, self._project, self._library = base, project, library
-        self._teacher = Teacher(base)
+    def __init__(self, base: Model, project: Project, library: Library, *, extend: bool) -> None:
+        """With `extend`, the base keeps what it knows, and the project's boxes add to it."""
+        self.base, self.extend, self._project, self._library = base, extend, project, library
+        # Each teacher caches the networks' work on the frames of its latest fit.
+        self._teacher, self._checker = Teacher(base, extend), Teacher(base, extend)
         self._frames: dict[Place, Frame] = {}
         self._lock = threading.Lock()
         self._revision = 0
@@ -91,10 +94,16 @@ class Coach:
     def _refitted(self, syllabus: Syllabus) -> Fit:
         generation = self.fit.generation + 1
         names = {label for boxes, _ in syllabus.values() for _, label in boxes}
-        if not names - {BACKGROUND, IGNORED}:
+        if not (syllabus if self.extend else names - {BACKGROUND, IGNORED}):
             return Fit(generation, Pipeline(self.base, track=False), syllabus)
         try:
-            model, check = self._teacher.fit(list(self._lessons(syllabus)))
+            lessons = list(self._lessons(syllabus))
+            sources = ", ".join(sorted({self._library[place.source].name for place in syllabus}))
+            origin = Provenance(data=f"{len(lessons)} reviewed frames of {sources}")
+            model, held_out = self._teacher.fit(lessons, origin)
+            check = Check.of(held_out) if held_out else None
+            if self.extend:
+                check = check_on_last_frames(self._checker, self.base, lessons)
         except SonarError as error:
             problem = f"the newest boxes were not learned: {error}"
             return replace(self.fit, syllabus=syllabus, problem=problem)

@@ -50,6 +50,10 @@ class Chart:
     result: SurveyResult
 
 
+def stored_contact(verdict: Verdict) -> Contact:
+    return msgspec.json.decode(verdict.contact, type=Contact)
+
+
 def has_poses(opened: Iterable[OpenRecording], poses: Path | None) -> bool:
     return bool(poses) or any(has_navigation(one.recording.source) for one in opened)
 
@@ -124,8 +128,7 @@ class ContactDesk:
                 contact = merged(parts)
             else:
                 spare_id += 1
-                stored = msgspec.json.decode(verdict.contact, type=Contact)
-                contact = msgspec.structs.replace(stored, id=spare_id)
+                contact = msgspec.structs.replace(stored_contact(verdict), id=spare_id)
             contact = msgspec.structs.replace(contact, label=verdict.name)
             listed.append(Reviewed(verdict.id, contact, verdict.places, verdict, lost=not parts))
         return sorted(listed, key=lambda one: one.contact.id)

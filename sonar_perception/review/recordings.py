@@ -21,7 +21,7 @@ ANCHORS, ANCHOR_SEARCH = 3, 200  # How many frames identify a recording, and how
 SAMPLE_GRID = 10  # An anchor keeps this many rows and columns of raw pixels.
 DECODER_TOLERANCE = 4  # Grey levels by which two versions of a JPEG or video decoder may differ.
 # These move a picture's content without changing its size.
-REARRANGING = ("mirror", "far_first", "beam_major", "beam_spacing")
+REARRANGING = ("mirror", "far_first", "beam_major", "beam_spacing", "y_is_port", "range_along")
 
 
 class Place(NamedTuple):
@@ -43,7 +43,7 @@ class OpenRecording:
         self.numbers = {key: number for number, key in enumerate(self.keys)}
         anchored = self._anchor_frames()
         self.first = next(iter(anchored.values()))
-        given = {k: v for k, v in vars(sensor.with_preset()).items() if v is not None}
+        given = sensor.with_preset().values()
         anchors = [self.anchor(number) for number in anchored]
         self.note = SourceNote(str(self.path), anchors, self.first.image.shape, given)
 

@@ -97,7 +97,7 @@ class Scanner:
             unit = frame.geometry.metres_per_pixel
         else:
             unit = 1 / (frame.fan.far if frame.fan else len(frame.image))
-        return np.array(boxes, np.float32).reshape(-1, 4)[:, 2:].clip(1) * np.float32(unit)
+        return np.asarray(np.reshape(boxes, (-1, 4))[:, 2:].clip(1) * unit, np.float32)
 
     def _scan_everything(self) -> Iterator[bool]:
         for place in self.sample[:FIRST_LOOK]:

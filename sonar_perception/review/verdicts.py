@@ -25,7 +25,7 @@ def deciding(
     library: Library,
     snapshot: Snapshot,
 ) -> Edit:
-    """Renaming and merging confirm too. A merged contact takes the name of the first."""
+    """Renaming and merging confirm too."""
     listed = desk.reviewed(desk.chart, snapshot) if desk.chart else []
     by_key = {one.key: one for one in listed}
     if not keys or any(key not in by_key for key in keys):
@@ -41,14 +41,20 @@ def deciding(
             navigation=desk.navigation,
             places=tuple(place for one in group for place in one.places),
             status="rejected" if rejected else "confirmed",
-            name=name if name and not rejected else group[0].contact.label,
+            name=name if name and not rejected else _name_of(group, contact),
             contact=msgspec.json.encode(contact).decode(),
         )
         earlier = _earlier_entries(group, snapshot)
         changes += [Change(entry, None) for entry in earlier]
         labels = _lessons(verdict, contact, earlier, desk, library, snapshot)
-        changes += [Change(None, entry) for entry in (verdict, *labels)]
+        changes += [Change(None, verdict), *(Change(None, label) for label in labels)]
     return Edit(f"{action} contact {', '.join(str(one.contact.id) for one in chosen)}", changes)
+
+
+def _name_of(group: Sequence[Reviewed], contact: Contact) -> str:
+    """A name that a person has confirmed goes before the model's vote."""
+    verdicts = (one.verdict for one in group if one.verdict)
+    return next((one.name for one in verdicts if one.status == "confirmed"), contact.label)
 
 
 def _earlier_entries(group: Sequence[Reviewed], snapshot: Snapshot) -> list[Verdict | Label]:

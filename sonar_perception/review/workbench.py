@@ -1,6 +1,5 @@
 """Everything that one server holds, and its two background threads."""
 
-import shlex
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -8,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from sonar_perception.errors import SonarError
-from sonar_perception.models.catalogue import TEACHING_BASE, load_model
+from sonar_perception.models.catalogue import TEACHING_BASE, load_model, shipped_models
 from sonar_perception.review.coach import Coach
 from sonar_perception.review.contacts import ContactDesk, check_navigation
 from sonar_perception.review.exchange import importing, new_output
@@ -17,6 +16,7 @@ from sonar_perception.review.recordings import Library, open_recordings
 from sonar_perception.review.scanner import Scanner
 from sonar_perception.review.tasks import Tasks
 from sonar_perception.settings import SensorSettings
+from sonar_perception.settings.launching import launch_line
 from sonar_perception.settings.survey import SurveySettings
 
 IDLE_SECONDS = 0.1  # How soon an idle thread notices an edit, this server's or another's.
@@ -44,7 +44,9 @@ class Workbench:
         self.tasks = Tasks()
         self.project = Project(setup.project)
         self.library = Library(opened, self.project)
-        self.coach = Coach(base, self.project, self.library)
+        # A user's own model keeps its classes: else one correction would be all that it knew.
+        extend = bool(base.labels) and name not in shipped_models()
+        self.coach = Coach(base, self.project, self.library, extend=extend)
         self.scanner = Scanner(self.library, self.coach)
         self.desk = ContactDesk(setup.survey, setup.poses, self.library, self.coach)
         self.faults: list[str] = []
@@ -65,11 +67,8 @@ class Workbench:
             raise SonarError("the model has learned nothing yet: draw a box around an object first")
         with new_output(self.project, self.library, "models/model-{}.sonar") as target:
             fit.pipeline.model.save(target)
-        given = {k: v for k, v in vars(self.setup.sensor).items() if v is not None}
         bag = next(iter(self.library.recordings.values())).path
-        arguments = {"model": target, **given, "bag": bag}
-        words = (shlex.quote(f"{name}:={value}") for name, value in arguments.items())
-        return target, " ".join(("ros2 launch sonar_perception classify.launch.py", *words))
+        return target, launch_line(model=target, **self.setup.sensor.values(), bag=bag)
 
     @contextmanager
     def working(self) -> Iterator[None]:

@@ -11,8 +11,12 @@ from uuid import uuid4
 import pytest
 
 import sonar_perception as sp
+from sonar_perception.datasets.lessons import source_lessons
+from sonar_perception.evaluation.simulated_survey import SimulatedSurvey
+from sonar_perception.models.catalogue import TEACHING_BASE
 from sonar_perception.review.server import Server, listen
 from sonar_perception.review.workbench import Setup, Workbench
+from sonar_perception.settings import SensorSettings
 
 PATIENCE = 120  # Seconds. Only a failing test waits this long.
 
@@ -97,3 +101,15 @@ def truth(lesson_bag):
     return [
         [(list(map(float, box)), name) for box, name in boxes[frame.stamp]] for frame in recording
     ]
+
+
+@pytest.fixture(scope="session")
+def short_survey(tmp_path_factory):
+    """A bag with poses, a model that was taught for it, and the objects that came into view."""
+    folder = tmp_path_factory.mktemp("survey")
+    survey = SimulatedSurvey(1, objects=5, lanes=1, lane_length=14)
+    targets = survey.record(folder / "bag")
+    survey.record_lessons(folder / "lessons")
+    lessons = source_lessons(folder / "lessons", SensorSettings(), None)
+    sp.load_model(TEACHING_BASE).teach_frames(lessons).save(folder / "taught.sonar")
+    return folder / "bag", str(folder / "taught.sonar"), targets

@@ -9,10 +9,12 @@ import pytest
 import sonar_perception as sp
 from sonar_perception.boxes import pairwise_iou
 
+from helpers import csv_rows
+
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
 
-PATIENCE_MS = 20_000  # Only a failing test waits this long.
+PATIENCE_MS = 90_000  # Only a failing test waits this long.
 OFFLINE_FLAGS = [
     *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
     *("--disable-gpu", "--disable-quic", "--no-first-run"),
@@ -239,3 +241,28 @@ def test_export_and_import(serve, visit, lesson_bag, truth):
     page.set_input_files("#import-files", exported)
     expect(page.locator(".box.person")).to_have_count(len(drawn))
     assert sorted(boxes_of(client, 0)) == drawn
+
+
+def test_check_contacts_on_the_map(serve, visit, short_survey):
+    bag, model, _ = short_survey
+    client = serve(bag, model=model)
+    page = visit(client)
+    page.click("#tab-contacts")
+    rows, markers = page.locator("#contact-list li"), page.locator(".marker circle")
+    expect(rows.nth(3)).to_be_visible()
+    count = rows.count()
+    expect(markers).to_have_count(count)
+    press(page, "a", "x", "r")
+    page.keyboard.insert_text("anchor")
+    press(page, "Enter")
+    markers.nth(3).click(modifiers=["Shift"], force=True)
+    press(page, "m")
+    expect(page.locator("#contact-list .status").nth(1)).to_have_text("rejected")
+    expect(rows).to_have_count(count - 1)
+
+    page.click("#contact-export")
+    expect(page.locator("#written")).to_be_visible()
+    listed = csv_rows(Path(page.locator("#written-line").text_content()).read_text())
+    assert (len(listed), listed[1]["label"]) == (count - 2, "anchor")
+    press(page, "Escape", "g")
+    expect(page.locator(".box.person text", has_text="anchor")).to_be_visible()

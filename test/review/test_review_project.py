@@ -1,5 +1,6 @@
 """The project store: durability, history, two writers, and the folder's rule."""
 
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -9,12 +10,14 @@ import pytest
 from msgspec.structs import replace
 
 from sonar_perception import Box, SonarError
+from sonar_perception.review.coach import syllabus_of
+from sonar_perception.review.contacts import stored_contact
 from sonar_perception.review.entries import Change, Complete, Edit, Label
 from sonar_perception.review.project import DATABASE, ConflictError, Project, check_project_folder
 from sonar_perception.review.recordings import Library, Place, open_recordings
 from sonar_perception.settings import SensorSettings
 
-from helpers import write_images
+from helpers import FIXTURES, write_images
 
 TIRE = Label("a", 1, "0", Box(10, 20, 30, 40), "tire", "drawn")
 POLAR = {"layout": "polar", "fov": 70.0, "range_max": 10.0}
@@ -23,6 +26,8 @@ WRITER = """
 import sys
 from pathlib import Path
 from sonar_perception.records import Box
+from sonar_perception.review.coach import syllabus_of
+from sonar_perception.review.contacts import stored_contact
 from sonar_perception.review.entries import Change, Edit, Label
 from sonar_perception.review.project import Project
 project = Project(Path(sys.argv[1]))
@@ -161,3 +166,23 @@ def test_options_that_would_misplace_the_boxes_are_refused(labelled, tmp_path, s
     with pytest.raises(SonarError, match=r"was labelled with .*--fov 70\.0"):
         library_of(labelled[0], tmp_path / "dive", **setting)
     assert library_of(labelled[0], tmp_path / "dive").place(labelled[1]) == Place(1, 4)
+
+
+def test_format_1_opens_whole(tmp_path):
+    stored = shutil.copytree(FIXTURES / "project-v1", tmp_path / "stored")
+    check_project_folder(stored / "project", [stored / "frames"])
+    project = Project(stored / "project")
+    library, snapshot = library_of(project, stored / "frames"), project.snapshot()
+    assert syllabus_of(snapshot, library) == {
+        Place(1, 0): (((Box(10, 8, 12, 9), "tire"),), True),
+        Place(1, 1): (((Box(24, 6, 5, 5), "background"),), False),
+        Place(1, 2): ((), True),
+    }
+    assert snapshot.entries["b"] == Label(
+        "b", 1, "frame1.png", Box(11, 9, 12, 9), "tire", "carried", "a"
+    )
+    [verdict] = snapshot.verdicts
+    assert (verdict.status, stored_contact(verdict).position) == ("rejected", (3, 4, 0))
+    assert project.history() == ("reject contact 1", "accept a box")
+    project.redo()
+    assert project.snapshot().entries["d"].name == "chaîne"

@@ -223,3 +223,13 @@ def test_bad_arguments_leave_no_project_behind(run, lesson_bag, tmp_path):
     assert "nowhere.csv" in run.fails("review", lesson_bag, "--poses", "nowhere.csv")
     assert "inside the input" in run.fails("review", lesson_bag, "--project", lesson_bag / "p")
     assert not (tmp_path / "sonar-review").exists()
+
+
+def test_a_users_own_model_keeps_its_classes_and_is_checked_too(serve, lesson_bag, truth, taught):
+    client = serve(lesson_bag, model=str(taught))
+    for number in range(4):
+        client.draw(number, [(box, f"new {name}") for box, name in truth[number]])
+    saved = sp.load_model(client("save-model", {})["path"])
+    assert set(sp.load_model(taught).labels) < set(saved.labels)
+    check = client("status")["model"]["check"]
+    assert (check["frames"], check["found"] + check["missed"]) == (1, len(truth[3]))

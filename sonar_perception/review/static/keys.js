@@ -128,16 +128,12 @@ function nameOf({ key, ctrlKey, metaKey, altKey, shiftKey }) {
 }
 
 function onKey(event) {
-  const typing = event.target.matches("input:not([type=range]), select");
-  if (
-    !state.frame ||
-    typing ||
-    event.target.closest("dialog") ||
-    document.querySelector("dialog[open]")
-  )
+  const focused = event.target.closest("dialog") ? document.body : event.target; // A closed one may linger.
+  const typing = focused.matches("input:not([type=range]), select");
+  if (!state.frame || typing || event.defaultPrevented || document.querySelector("dialog[open]"))
     return;
   const name = nameOf(event);
-  if (event.target.matches("button") && ["Enter", "Space"].includes(name)) return;
+  if (focused.matches("button") && ["Enter", "Space"].includes(name)) return;
   const rows = SECTIONS.filter(([, tab]) => !tab || tab === state.tab).flatMap(
     ([, , rows]) => rows,
   );

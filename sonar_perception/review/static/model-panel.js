@@ -59,7 +59,7 @@ function draw() {
   const { model } = state.status;
   const [heading, advice] = nextStep();
   showList($("guide"), [html("strong", {}, `${heading} `), html("span", {}, advice)]);
-  const ready = model.taught ? `${model.base}, taught` : `${model.base}, not taught yet`;
+  const ready = `${model.base}, ${model.taught ? "taught" : model.extends ? "as it was opened" : "not taught yet"}`;
   $("model-state").textContent = model.teaching ? "learning…" : ready;
   for (const count of ["found", "missed", "false"])
     $(count).textContent = model.check?.[count] ?? "–";
