@@ -12,6 +12,7 @@ from sonar_perception.datasets.lessons import source_lessons, stored_lessons
 from sonar_perception.datasets.public import open_dataset
 from sonar_perception.errors import SonarError
 from sonar_perception.evaluation.held_out import ENOUGH_EXAMPLES, describe_estimate, teach_dataset
+from sonar_perception.io.listing import visible_entries
 from sonar_perception.io.outputs import BAG_METADATA, check_output
 from sonar_perception.log import log
 from sonar_perception.models.card import Provenance
@@ -46,7 +47,10 @@ class Teaching:
 
     @property
     def is_recording(self) -> bool:
-        return bool(self.boxes) or self.source.is_file() or (self.source / BAG_METADATA).is_file()
+        """A data set is a folder of folders. Anything else needs boxes."""
+        if self.boxes or not self.source.is_dir() or (self.source / BAG_METADATA).is_file():
+            return True
+        return not any(entry.is_dir() for entry in visible_entries(self.source))
 
 
 def teach(job: Teaching, output: Path, *, overwrite: bool) -> str:
