@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import msgspec
 import numpy as np
 
 from sonar_perception.datasets import watertank
@@ -81,16 +82,29 @@ def _from_dataset(base: Model, job: Teaching) -> tuple[Model, str]:
     if job.ignored:
         raise SonarError("--ignore is for a recording's boxes: in a data set, remove the folder")
     data = open_dataset(job.source, job.sensor, lazy=True)
-    lessons, finding = stored_lessons(job.source), NAMES_ONLY
-    fan_rows = WATERTANK_ROWS if job.source.name == watertank.FRAMES else 0
+    model, estimate = teach_dataset(base, data, job.tap)
+    names, finding = describe_estimate(estimate, data), NAMES_ONLY
+    origin = Provenance(data=data.name, sources=data.sources, licence=data.licence)
+    del data  # With a large data set, the frames need its memory.
+    lessons = stored_lessons(job.source)
     if any(lesson.scene.object_labels for lesson in lessons):
-        origin = Provenance(data=data.name, sources=data.sources, licence=data.licence)
         taught = Teacher(base, tap=job.tap).fit(lessons, origin)
-        base, finding = replace(taught.model, head=base.head), _describe_finding(taught)
-        fan_rows = int(np.median([len(lesson.frame.image) for lesson in lessons]))
-    del lessons  # A large data set needs their memory.
-    model, estimate = teach_dataset(base, data, job.tap, fan_rows)
-    return model, f"{describe_estimate(estimate, data)}\n\n{finding}"
+        rows = int(np.median([len(lesson.frame.image) for lesson in lessons]))
+        model = _in_fans_of(replace(taught.model, head=model.head), rows)
+        finding = _describe_finding(taught)
+    elif job.source.name == watertank.FRAMES:
+        model = _in_fans_of(model, WATERTANK_ROWS)
+    return model, f"{names}\n\n{finding}"
+
+
+def _in_fans_of(model: Model, rows: int) -> Model:
+    """Tell the head how high the frames were that its crops came from."""
+    assert model.head
+    card = model.head.card
+    domains = tuple(msgspec.structs.replace(domain, fan_rows=rows) for domain in card.domains)
+    return replace(
+        model, head=replace(model.head, card=msgspec.structs.replace(card, domains=domains))
+    )
 
 
 def _describe_finding(taught: Taught) -> str:

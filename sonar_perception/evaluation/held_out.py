@@ -95,15 +95,11 @@ def describe_estimate(estimate: Estimate, data: Dataset) -> str:
     return "\n\n".join((*parts, confusion_table(pairs).text(), verdict))
 
 
-def teach_dataset(
-    model: Model, data: Dataset, tap: str | None, fan_rows: int = 0
-) -> tuple[Model, Estimate]:
+def teach_dataset(model: Model, data: Dataset, tap: str | None) -> tuple[Model, Estimate]:
     """What `Model.teach` gives, with its estimate, from one pass through the encoder."""
     class_names(data.classes)
     origin = Provenance(data=data.name, sources=data.sources, licence=data.licence)
-    examples = Examples.of(
-        model.encoder, model.tap_named(tap), data.crops, data.labels, origin, fan_rows=fan_rows
-    )
+    examples = Examples.of(model.encoder, model.tap_named(tap), data.crops, data.labels, origin)
     examples, estimate = cross_validate(model, examples, data)
     if estimate.pairs:
         origin = msgspec.structs.replace(

@@ -53,9 +53,6 @@ class Journal:
     def entries(self) -> list[Entry]:
         return list(self._index.entries)
 
-    def record(self, model: Model) -> None:
-        self.model = model
-
     def add(self, lesson: Lesson) -> Receipt:
         """The message says what the model now makes of the lesson's own frame."""
         if not (lesson.boxes or lesson.complete) or len(lesson.boxes) > MAX_BOXES:

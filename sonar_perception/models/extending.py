@@ -7,7 +7,7 @@ import numpy as np
 
 from sonar_perception.errors import SonarError
 from sonar_perception.models import teaching
-from sonar_perception.models.card import Provenance
+from sonar_perception.models.card import HeadCard, Provenance
 from sonar_perception.models.embeddings import embedding_width, from_int8
 from sonar_perception.models.encoder import Encoder
 from sonar_perception.models.head import DISTANCE_COLUMNS, Head
@@ -17,19 +17,28 @@ from sonar_perception.records import Grey
 
 MAX_COPIES, ROW_BUDGET = 4, 1000
 MAX_CENTRES = 5000  # One more example then takes a second or two.
+# For a head that adds to a network's own classes, whose evidence is their probability.
+NETWORK_BANDWIDTH, NETWORK_INVERSE_TEMPERATURE, NETWORK_UNKNOWN_BELOW = 0.25, 8.0, 0.2
 
 
 def empty_head(encoder: Encoder) -> Head:
     """A head that leaves the network's own answers as they are."""
     tap, labels = encoder.tap_named(None), encoder.card.labels
-    # No old examples hold the network's classes in place, so the kernel is half as wide.
-    spread = teaching.unrelated_spread(encoder, tap) / 2
-    card = teaching.bare_card(encoder, tap, labels, Provenance(data="none"), spread)
+    card = HeadCard(
+        encoder=encoder.digest,
+        tap=tap,
+        labels=labels,
+        provenance=Provenance(data="none"),
+        gamma=1 / (NETWORK_BANDWIDTH * teaching.unrelated_spread(encoder, tap)),
+        inverse_temperature=NETWORK_INVERSE_TEMPERATURE,
+        unknown_below=NETWORK_UNKNOWN_BELOW,
+        adds_to_network=True,
+    )
     centres = Centres(
         np.zeros((0, embedding_width(encoder, tap)), np.int8),
         np.zeros((0, len(labels)), np.float32),
     )
-    return Head(msgspec.structs.replace(card, adds_to_network=True), centres)
+    return Head(card, centres)
 
 
 def extended_head(

@@ -12,7 +12,7 @@ import numpy as np
 import safetensors.numpy
 
 from sonar_perception.models.card import HeadCard
-from sonar_perception.models.embeddings import Int8, normalise
+from sonar_perception.models.embeddings import Int8
 from sonar_perception.models.kernel_ridge import (
     CENTRES,
     Centres,
@@ -35,8 +35,6 @@ NOVEL_TEMPERATURE = 20  # How much flatter the probabilities of a crop past the 
 # Evidence has a column for each label, and then these two. All can be averaged along a track.
 EMBEDDING_DISTANCE, TEXTURE_DISTANCE = -2, -1
 DISTANCE_COLUMNS = 2
-
-prepare = normalise
 
 
 def novelty(evidence: Floats) -> Floats:

@@ -19,7 +19,7 @@ from sonar_perception.records import Floats, Indices
 
 CENTRES = 800
 MAX_VALUE = 1e6
-ROWS_AT_ONCE = 2048
+ROWS_AT_ONCE = 1024
 JITTER = 1e-3  # Keeps the equations solvable where two centres are the same.
 
 

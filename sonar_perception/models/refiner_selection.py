@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sonar_perception.boxes import pairwise_iou
+from sonar_perception.boxes import average_precision_of, greedy_matches, pairwise_iou
 from sonar_perception.models.box_coding import Proposals, non_max_suppression, share_inside
 from sonar_perception.models.card import StageCard
 from sonar_perception.models.lessons import Scene
@@ -57,14 +57,9 @@ class HeldOutFrame(NamedTuple):
 
 def match(scene: Scene, found: Proposals, min_iou: float = FOUND_IOU) -> Indices:
     """The object that each box finds. The boxes come best first, and choose in that order."""
-    overlaps = pairwise_iou(found.boxes, scene.objects)
+    matches = greedy_matches(pairwise_iou(found.boxes, scene.objects), min_iou)
     ignored = share_inside(found.boxes, scene.ignored).max(axis=1, initial=0) > MOSTLY
-    matches = np.where(ignored, MATCHED_IGNORED, MATCHED_NOTHING)
-    for row in np.flatnonzero(overlaps.max(axis=1, initial=0) >= min_iou):
-        if overlaps[row].max() >= min_iou:
-            matches[row] = overlaps[row].argmax()
-            overlaps[:, matches[row]] = 0
-    return matches
+    return np.where(ignored & (matches == MATCHED_NOTHING), MATCHED_IGNORED, matches)
 
 
 class Ranking(NamedTuple):
@@ -84,10 +79,6 @@ class Ranking(NamedTuple):
         order = np.argsort(-scores, kind="stable")
         order = order[matches[order] != MATCHED_IGNORED]
         return cls(scores[order], matches[order] >= 0, sum(len(f.scene.objects) for f in frames))
-
-    def average_precision(self) -> float:
-        precision = self.hits.cumsum() / np.arange(1, len(self.hits) + 1)
-        return float(precision[self.hits].sum() / max(1, self.objects))
 
     def f1(self, threshold: float) -> float:
         reported = self.scores >= threshold
@@ -113,7 +104,10 @@ def choose_steps(
             card = StageCard(
                 gamma=gamma, prior_weight=steps.prior_weight, operating_point=(point, threshold)
             )
-        figures = (loose.average_precision(), tight.average_precision(), loose.f1(point))
+        figures = [
+            *(average_precision_of(r.hits, r.objects) for r in (loose, tight)),
+            loose.f1(point),
+        ]
         cost = STEP_COST * (steps.rescores + steps.moves + steps.searches)
         return float(np.average(figures, weights=(2, 1, 2))) - cost, steps, card
 

@@ -24,10 +24,11 @@ from sonar_perception.sonar.crops import as_grey
 
 # Chosen on validation scenes of the Watertank frames and on the NKSID training pool. Distances
 # are shares of the spread: the mean cosine distance between unrelated crops.
-BANDWIDTH = 0.5  # Of the RBF kernel.
-FEW, MANY = 10, 160  # Examples per class. From one to the other, the bandwidth doubles.
-INVERSE_TEMPERATURE = 8.0
-UNKNOWN_BELOW = 0.44  # For one class. Evidence thins out as more classes share it.
+BANDWIDTH = 0.27  # Of the RBF kernel.
+# Examples per class. From one to the other, the bandwidth and the temperature double.
+FEW, MANY = 10, 160
+INVERSE_TEMPERATURE = 20.0
+UNKNOWN_BELOW = 0.22  # For one class. Evidence thins out as more classes share it.
 USUAL_DISTANCE = 0.58  # From a familiar crop to its nearest examples.
 NOVELTY_LIMIT = 4.3
 DOUBLING_EXAMPLES = 8  # So few examples show so little of a sonar that the limit is doubled.
@@ -114,21 +115,6 @@ def with_crop_fingerprints(origin: Provenance, crops: Sequence[Grey]) -> Provena
     return msgspec.structs.replace(origin, sources=tuple(dict.fromkeys((*origin.sources, *prints))))
 
 
-def bare_card(
-    encoder: Encoder, tap: str, labels: Sequence[str], origin: Provenance, spread: float
-) -> HeadCard:
-    """For a head that does not measure novelty."""
-    return HeadCard(
-        encoder=encoder.digest,
-        tap=tap,
-        labels=tuple(labels),
-        provenance=origin,
-        gamma=1 / (BANDWIDTH * spread),
-        inverse_temperature=INVERSE_TEMPERATURE,
-        unknown_below=UNKNOWN_BELOW / len(labels) ** (1 / 3),
-    )
-
-
 class Fold(NamedTuple):
     number: int
     head: Head  # Fitted without this fold.
@@ -160,13 +146,18 @@ class Examples(NamedTuple):
             rows = embed_copies(encoder, crops, tap, affordable_copies(encoder, len(crops)))
         names, classes = np.unique(np.array(labels, object), return_inverse=True)
         spread = max(mean_distance(rows[0]), unrelated_spread(encoder, tap))
-        card = bare_card(encoder, tap, list(names), with_crop_fingerprints(origin, crops), spread)
         per_class = np.clip(np.median(list(Counter(labels).values())), FEW, MANY)
+        narrowness = float(FEW / per_class) ** 0.25
         sample = [crops[place] for place in evenly_spaced(len(crops), MAX_CROPS)]
-        domain = fit_domain(sample, card.labels, fan_rows)
-        card = msgspec.structs.replace(
-            card,
-            gamma=card.gamma * float(FEW / per_class) ** 0.25,
+        domain = fit_domain(sample, list(names), fan_rows)
+        card = HeadCard(
+            encoder=encoder.digest,
+            tap=tap,
+            labels=tuple(names),
+            provenance=with_crop_fingerprints(origin, crops),
+            gamma=narrowness / (BANDWIDTH * spread),
+            inverse_temperature=narrowness * INVERSE_TEMPERATURE,
+            unknown_below=UNKNOWN_BELOW / len(names) ** (1 / 3),
             mean=float(np.mean([crop.mean() for crop in sample])),
             usual_distance=USUAL_DISTANCE * spread,
             novelty_limit=NOVELTY_LIMIT * (1 + DOUBLING_EXAMPLES / len(crops)),

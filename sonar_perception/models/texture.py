@@ -17,7 +17,7 @@ MAX_CROPS = 600  # Enough for a covariance of six statistics.
 # How much each statistic varies between the objects of one sonar, as a standard deviation. A few
 # examples of one scene vary less than the next dive will, so this counts as PRIOR_EXAMPLES more.
 PRIOR_SPREAD = np.array([0.35, 0.2, 0.25, 0.15, 0.12, 0.12])
-PRIOR_EXAMPLES = 40
+PRIOR_EXAMPLES = 20
 # Crops alone do not tell how large their fan was drawn, so an odd one is tried at these scales too.
 SMALLER_SCALES = (0.63, 0.4)
 # The median and the 85th percentile of the Mahalanobis distance, for a Gaussian in six dimensions.
