@@ -118,16 +118,18 @@ def hose(random: Generator) -> list[Part]:
 
 
 def chain(random: Generator) -> list[Part]:
-    """Links in a line, which may double back on itself or branch."""
-    parts, width = [], random.uniform(0.45, 0.9)
-    for strand in range(pick(random, 1, 2, 3, 4, 5)):
-        points, headings = _wander(random, int(random.integers(10, 26)))
-        turn = random.normal(0, 0.45)
+    """Links in a line, which may double back beside itself or branch."""
+    parts, width, abreast = [], random.uniform(0.45, 0.9), pick(random, 1, 2, 2, 3)
+    for _ in range(pick(random, 1, 2, 2, 3)):
+        points, headings = _wander(random, int(random.integers(7, 20)))
+        turn = random.normal(0, 0.6)
         points = (points - points[random.integers(len(points) // 2)]) @ rotation(2, turn).T
-        for link, (point, heading) in enumerate(zip(points, headings + turn, strict=True)):
-            turned = rotation(2, heading) @ rotation(0, 1.2 * (link % 2))
-            centre = point + random.normal(0, 0.12 * strand, 3) * (1, 1, 0.3)
-            parts.append(part(BALL, centre, (0.7, width, width * 0.5), turned))
+        for strand in range(random.integers(abreast) + 1):
+            beside = circle(headings + turn + np.pi / 2) * strand * 1.7 * width
+            centres = points + beside + random.normal(0, (0.15, 0.15, 0.08), points.shape)
+            for link, (centre, heading) in enumerate(zip(centres, headings + turn, strict=True)):
+                turned = rotation(2, heading) @ rotation(0, 1.2 * (link % 2))
+                parts.append(part(BALL, centre, (0.7, width, width * 0.55), turned))
     return parts
 
 
@@ -225,20 +227,20 @@ FAMILIES = {
     for family in (
         Family(vessel, 3.5, toppled=0.8, size=0.9),
         Family(post, 1.2, toppled=0),
-        Family(drum, 1.5, toppled=0.25),
+        Family(drum, 2, toppled=0.25),
         Family(block, 2.5, size=0.8),
         Family(tyre, 2.5, size=1.2),
         Family(wheel, 1),
         Family(propeller, 1, size=1.2),
         Family(hose, 0.4, toppled=0, size=1.8),
-        Family(chain, 2, toppled=0, size=2.6),
+        Family(chain, 2, toppled=0, size=2.8),
         Family(tool, 1.2),
         Family(cage, 1),
         Family(lattice, 0.5, size=1.3),
         Family(body, 1.5, size=1.2),
         Family(fitting, 1),
         Family(jumble, 1.3),
-        Family(ball, 0.8, size=0.8),
+        Family(ball, 1),
     )
 }
 _ODDS = np.array([family.frequency for family in FAMILIES.values()])

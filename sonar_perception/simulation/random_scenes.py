@@ -50,7 +50,7 @@ class Scene(NamedTuple):
     echoes: Echoes
     is_mid_water: bool
     boxes: Vector  # Tight, in the fan's pixels: a row for each object, NaN if no ray reaches it.
-    with_shadows: Vector  # The same, but a post's box takes in its shadow, as people draw it.
+    shadows: Vector  # What to add to a post's box to take in its shadow, as people do.
     in_view: Vector  # The share of each object that the fan's edge leaves.
 
 
@@ -90,7 +90,7 @@ def _walls(random: Generator, beams: Beams) -> Solid:
     bearing, distance = random.uniform(-1.2, 1.2) * beams.bearings[0], random.uniform(0.55, 1.05)
     anchor = distance * np.array([np.cos(bearing), np.sin(bearing), 0])
     length, height = random.uniform(0.4, 1.5), log_uniform(random, 3e-3, 0.25)
-    facing, style = bearing + random.normal(0, 0.6), random.random()
+    facing, style = bearing + random.normal(0, pick(random, 1, 1, 3) * 0.55), random.random()
     angles, offset = [facing], 0.0
     if style < 0.45:  # The corner is open to the sonar, or juts out at it.
         angles, offset = [facing + TURN / 8, facing + 3 * TURN / 8], length * np.sign(style - 0.15)
@@ -135,12 +135,12 @@ def _labels(
     objects: list[Solid], echoes: Echoes, geometry: FanGeometry, altitude: float
 ) -> tuple[Vector, Vector, Vector]:
     """The last three fields of a `Scene`."""
-    boxes, with_shadows = np.full((2, len(objects), 4), np.nan)
+    boxes, shadows = np.full((len(objects), 4), np.nan), np.zeros((len(objects), 4))
     in_view, cut = np.ones(len(objects)), echoes.cut_by_the_edge()
     for index, solid in enumerate(objects):
         if not (box := echoes.box(index, geometry)):
             continue
-        boxes[index] = with_shadows[index] = box
+        boxes[index] = box
         low, high = solid.bounds()
         length, width, height = high - low
         if index in cut:
@@ -151,8 +151,8 @@ def _labels(
             stretch = min(altitude / max(altitude - height, 1e-3), 1 / np.linalg.norm(foot))
             reach = (stretch - 1) * -foot[::-1] / geometry.metres_per_pixel
             if abs(reach[0]) < box.width:  # A box around a slanting one would be mostly seabed.
-                with_shadows[index] += (*np.minimum(reach, 0), *np.abs(reach))
-    return boxes, with_shadows, in_view
+                shadows[index] = (*np.minimum(reach, 0), *np.abs(reach))
+    return boxes, shadows, in_view
 
 
 def random_scene(random: Generator, *, with_objects: bool = True) -> Scene:
@@ -163,15 +163,15 @@ def random_scene(random: Generator, *, with_objects: bool = True) -> Scene:
     altitude = np.sin(pitch) * random.uniform(0.4, 0.85)
     pose = Pose(0, 0, altitude, pitch=pitch, roll=random.normal(0, 0.03))
     is_mid_water = random.random() < 0.25
-    radius = log_uniform(random, 0.016, 0.13) * (1 - nearest)
+    radius = log_uniform(random, 0.016, 0.15) * (1 - nearest)
     spot = partial(_spot, random, beams, pose, is_mid_water)
-    count = min(random.poisson(3.5 + degrees / 15), MAX_OBJECTS) * with_objects
+    count = min(random.poisson(4.5 + degrees / 15), MAX_OBJECTS) * with_objects
     objects = _objects(random, spot, count, radius, lean=0.4 if is_mid_water else 0.05)
     clutter = _clutter(random, spot, beams, radius)
     kind = random.choice(SEABEDS, p=SEABED_ODDS)
     seabed = random_seabed(random, kind, radius)
     echoes = cast(objects, clutter, seabed, beams, pose, roll_off=pick(random, 2, 2, 3, 6))
-    boxes, with_shadows, in_view = _labels(objects, echoes, fan_geometry(to_fan, beams), altitude)
+    boxes, shadows, in_view = _labels(objects, echoes, fan_geometry(to_fan, beams), altitude)
     if kind in ("rock", "ripples"):  # One shadow among many is not drawn around.
-        with_shadows = boxes
-    return Scene(beams, to_fan, normalised(echoes), is_mid_water, boxes, with_shadows, in_view)
+        shadows[:] = 0
+    return Scene(beams, to_fan, normalised(echoes), is_mid_water, boxes, shadows, in_view)

@@ -22,8 +22,8 @@ from sonar_perception.training.tiles import TILE, recorded_tiles, simulated_tile
 
 TILES_PER_EPOCH = 4000
 NEW_DESIGN = DetectorDesign(
-    sizes=DetectorSizes(widths=(16, 32, 64, 96, 128), depths=(0, 1, 2, 1), neck=64),
-    stride=8,
+    sizes=DetectorSizes(widths=(16, 32, 64, 96, 128), depths=(0, 1, 2, 2), neck=32),
+    stride=4,
     rows=256,
     max_aspect=1.1,
     views=(View(1), View(0.625, mirrored=True)),

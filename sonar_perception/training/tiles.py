@@ -15,7 +15,7 @@ from sonar_perception.simulation.random_scenes import random_scene
 from sonar_perception.training.recorded import RecordedPictures
 
 TILE = 160
-PICTURES_PER_SCENE, TILES_PER_PICTURE = 2, 3  # Casting a scene costs more than learning a tile.
+PICTURES_PER_SCENE, TILES_PER_PICTURE = 2, 4  # Casting a scene costs more than learning a tile.
 CLUTTER_ONLY = 0.04  # The share of simulated scenes that hold no object.
 ZOOM_SLACK = 1.22  # Tiles are cut at scales this far beyond those of the detector's views.
 AIMED = 0.7  # The share of tiles that are placed on an object.

@@ -13,7 +13,10 @@ SIZE, WIDTH = 64, 32
 STRIDE = 16  # Of the last stage.
 TEXTURE_CHANNELS, SHAPE_CHANNELS, IDENTITY_FEATURES = 64, 32, 128
 KEPT_CHANNELS = 20  # Of `texture`, whose first channels carry the most.
-PART_LENGTHS = {"edges": 1, "texture": 1, "shape": 1, "identity": 0.6, "layout": 0.8}
+PART_LENGTHS = {"edges": 0.8, "texture": 0.7, "shape": 1.2, "identity": 1.5, "layout": 0.8}
+# What is even across a crop tells more about the sonar's speckle than about the object, so this
+# share of each map's mean is taken off.
+CENTRING = {"edges": 1, "texture": 0.8, "shape": 0.9}
 FEATURE_LENGTH = 24  # Puts values near 1, as a linear SVM with C=1 expects.
 
 
@@ -80,12 +83,9 @@ class Compact(Network):
 
 
 def _embedding(taps: Taps) -> Tensor:
-    # What is even across a crop tells more about the sonar's speckle than about the object.
-    edges, texture = taps["edges"], taps["texture"][:, :KEPT_CHANNELS]
-    parts = taps | {
-        "edges": edges - edges.mean((2, 3), keepdim=True),
-        "texture": texture - 0.7 * texture.mean((2, 3), keepdim=True),
-    }
+    parts = taps | {"texture": taps["texture"][:, :KEPT_CHANNELS]}
+    for name, share in CENTRING.items():
+        parts[name] = parts[name] - share * parts[name].mean((2, 3), keepdim=True)
     rows = [PART_LENGTHS[name] * _unit_rows(part.flatten(1)) for name, part in parts.items()]
     return FEATURE_LENGTH * torch.cat(rows, 1)
 
