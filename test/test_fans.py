@@ -248,6 +248,19 @@ def test_a_settled_fan_speaks_for_frames_that_hide_it():
         stream.decode(RawFrame(NOISE))  # It is not warped as polar.
 
 
+def test_a_screenshot_that_no_fan_fits_is_not_warped_as_polar():
+    picture = np.pad(NOISE[:120, :150], 60, constant_values=40)
+    with pytest.raises(SonarError, match="does not look polar"):
+        decode(picture, range_max=RANGE, fov=60)
+    assert decode(picture, range_max=RANGE, fov=60, layout="polar").polar
+
+
+def test_harsh_speckle_is_no_text():
+    grains = cv2.GaussianBlur(np.random.default_rng(0).normal(0, 1, IMAGE.shape), (0, 0), 0.8)
+    picture = (20 + 300 * abs(grains)).clip(0, 255).astype(np.uint8) * FAN.inside
+    np.testing.assert_array_equal(decode(picture).image, picture)
+
+
 def test_one_fan_does_not_settle_a_polar_stream():
     stream = decoder(range_max=RANGE, fov=60)
     pictures = [IMAGE, *[NOISE] * 5, IMAGE, NOISE]

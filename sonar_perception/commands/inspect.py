@@ -1,6 +1,5 @@
 """What a recording holds, and how to launch the node for it."""
 
-import shlex
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,6 +13,7 @@ from sonar_perception.reports.fan_picture import HEIGHT
 from sonar_perception.reports.overlay import contact_sheet
 from sonar_perception.reports.pictures import picture_output, save_picture
 from sonar_perception.settings import SensorSettings
+from sonar_perception.settings.launching import launch_line
 from sonar_perception.settings.sensor import presets
 
 
@@ -75,5 +75,4 @@ def _with_driver_preset(settings: SensorSettings, msgtype: str) -> SensorSetting
 def _launch_line(path: Path, settings: SensorSettings, *, plain: bool) -> str:
     given = settings.values()
     arguments = {"bag": path.resolve(), **given, **({"regions": "frame"} if plain else {})}
-    words = (shlex.quote(f"{name}:={value}") for name, value in arguments.items())
-    return " ".join(("ros2 launch sonar_perception classify.launch.py", *words))
+    return launch_line(**arguments)

@@ -85,9 +85,8 @@ class Decoder:
             layouts = self._layouts_of(picture.shape)
             if layout := layouts.of(picture):
                 return self._fan_frame(raw, picture, layout)
-            may_be_polar = (
-                bool(self.settings.fov) and self.settings.layout != "fan" and not layouts.shows_fans
-            )
+            is_described = bool(self.settings.fov) and self.settings.layout != "fan"
+            may_be_polar = is_described and layouts.may_be_polar(picture)
         image = self._levels(picture)
         if may_be_polar:
             self.settings.refuse_unused(["fan_axis"], "these pictures are polar")
@@ -152,8 +151,8 @@ class Decoder:
         is_blank = image.min() == image.max()
         self.layout = "fan" if self.settings.layout == "fan" else "plain"
         if self.layout == "plain":
-            doubt = None if is_blank else no_fan(image.shape)
-            if doubt and self.need_fan:
+            doubt = None if is_blank else no_fan(image.shape, self.settings)
+            if doubt and (self.need_fan or self.settings.fov):
                 raise SonarError(doubt)
             if doubt:
                 self.settings.refuse_unused(given.OF_FANS_AND_POLAR, doubt)

@@ -6,10 +6,11 @@ import numpy as np
 from sonar_perception.records import Grey, Indices
 from sonar_perception.sonar.fan import Fan
 from sonar_perception.sonar.graticule import LINE_REACH, find_lines
-from sonar_perception.sonar.lettering import LABEL_CONTRAST, WORD_CONTRAST, find_text
+from sonar_perception.sonar.lettering import find_text
 from sonar_perception.sonar.surround import Mask, square
 
 QUIET = 16  # Levels from the median, within which a pixel shows plain water.
+SHARP = 120  # Levels by which the rest of a drawn line stands out.
 MAX_COVER = 0.6  # Of the fan. What seems to cover more is no drawing.
 PROBES, PROBE_TOLERANCE, STILL_DRAWN = 200, 24, 0.6
 
@@ -51,12 +52,12 @@ def find_drawings(image: Grey, fan: Fan, inside: Mask, foreign: Mask) -> Drawing
     lines = find_lines(image, fan, inside)
     # A ring's label may touch the ring.
     without_lines = np.where(lines, cv2.erode(image, square(7)), image)
-    marks = find_text(without_lines, LABEL_CONTRAST if lines.any() else WORD_CONTRAST)
+    marks = find_text(without_lines, among_lines=bool(lines.any()))
     marks |= foreign & inside
     drawn = cv2.dilate(marks.view(np.uint8), square(3)).view(bool)
     drawn |= lines
     if lines.any():  # What is as sharp as a line, and touches one, is part of it.
-        is_sharp = cv2.morphologyEx(image, cv2.MORPH_TOPHAT, square(7)) >= WORD_CONTRAST
+        is_sharp = cv2.morphologyEx(image, cv2.MORPH_TOPHAT, square(7)) >= SHARP
         drawn |= is_sharp & cv2.dilate(drawn.view(np.uint8), square(7)).view(bool)
     covered = drawn[inside].mean() if inside.any() else 0
     return Drawings(image, drawn, inside) if 0 < covered < MAX_COVER else None

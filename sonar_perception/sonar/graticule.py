@@ -64,11 +64,11 @@ def find_lines(image: Grey, fan: Fan, inside: Mask) -> Mask:
     spokes = bearings[_ridges(image, fan[:2] + lengths * outward, sideways, reaches)]
 
     rows, columns = _grid_rows(image, inside, reaches), _grid_rows(image.T, inside.T, reaches)
-    along_beams, across_beams = (rows, columns) if fan.quarter_turns % 2 else (columns, rows)
+    # A wall or a cable may cross the beams too, and its side lobes draw a ring. It comes alone.
+    if not (_runs(rows, thin) > 1 and _runs(columns, thin) > 1):
+        rows, columns = rows[:0], columns[:0]
     drawn = np.zeros(image.shape, bool)
-    # One line alone across the beams may be a wall or a cable, and its side lobes a ring.
-    crossings = max(_runs(rings, thin), _runs(across_beams, thin))
-    if crossings < 2 and not (len(spokes) or len(along_beams)):
+    if _runs(rings, thin) < 2 and not len(spokes) and not len(rows):
         return drawn
     y, x = np.nonzero(inside)
     radius, bearing = fan.to_polar(x + 0.5, y + 0.5)
@@ -97,6 +97,8 @@ def _gap(values: Table, marks: Table) -> Table:
 
 def _ridges(image: Grey, paths: Table, normals: Table, reaches: Sequence[float]) -> Mask:
     """Which paths, as rows of points, stand out from what lies on both sides of them."""
+    if not len(paths):
+        return np.zeros(0, bool)
     points, across = (paths - 0.5).astype(np.float32), normals.astype(np.float32)
 
     def levels_at(offset: float) -> Grey:

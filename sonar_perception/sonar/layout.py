@@ -62,7 +62,7 @@ class Layout:
         self._outer_limits = outer_shares + STRAY_PROBES
         self._signatures = [inner_shares]
 
-        columns, rows = np.arange(self._shape[1]) + 0.5, np.arange(self._shape[0])[:, None] + 0.5
+        rows, columns = (axis + 0.5 for axis in np.indices(self._shape, np.float32, sparse=True))
         clearance = fan.clearance(columns, rows)
         is_black = self._surround.max() <= BLACK
         kept = self._inside = clearance > (-BLACK_MARGIN if is_black else 0.5)

@@ -8,7 +8,7 @@ from sonar_perception.sonar.fan import Fan
 from sonar_perception.sonar.fitting import fit_fan
 from sonar_perception.sonar.layout import Layout
 from sonar_perception.sonar.outline_fit import MIN_RADIUS
-from sonar_perception.sonar.surround import CELLS, flat_cells, surround_colours
+from sonar_perception.sonar.surround import CELLS, flat_cells, is_framed, surround_colours
 
 SETTLED = 2  # Frames that must agree before they speak for one that does not show its layout.
 MAX_LAYOUTS = 6
@@ -28,12 +28,16 @@ class Layouts:
         self._known: list[Layout] = []
         self._misses = 0
         self._was_flat, self._was_rough = np.zeros((2, CELLS, CELLS), bool)  # With no fan found.
-        self._without_fan = 0
+        self._polar = 0  # Frames that were taken for polar.
 
-    @property
-    def shows_fans(self) -> bool:
-        """Whether most of the stream, and more than one odd frame, showed a fan."""
-        return sum(layout.frames for layout in self._known) >= max(SETTLED, self._without_fan)
+    def may_be_polar(self, picture: Grey) -> bool:
+        """For a picture with no fan. A stream of fans, or a screenshot, must not be warped."""
+        if sum(layout.frames for layout in self._known) >= max(SETTLED, self._polar):
+            return False
+        if self._polar < SETTLED and is_framed(picture):
+            return False
+        self._polar += bool(self._polar >= SETTLED or picture.min() != picture.max())
+        return True
 
     def of(self, picture: Grey) -> Layout | None:
         """The layout of a grey or BGR picture, or None if it holds no fan."""
@@ -64,7 +68,6 @@ class Layouts:
                 self._known.remove(min(self._known, key=lambda layout: layout.frames))
             # An outline is better evidence than echoes, so estimates are asked last.
             self._known = sorted([*self._known, found], key=lambda known: known.origin != "fitted")
-        self._without_fan += not found
         return found
 
     def _is_worth_a_search(self, picture: Grey) -> bool:

@@ -1,15 +1,24 @@
 """Finding the text and logos that a viewer drew on a fan."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
 from sonar_perception.records import Grey
-from sonar_perception.sonar.fan import Table
 from sonar_perception.sonar.surround import Mask, square
 
-# Text is at least this bright. Each pixel of it, and a word's best quarter, stand out by so much.
-INK, INK_CONTRAST, WORD_CONTRAST = 140, 60, 120
-LABEL_CONTRAST = 75  # In place of WORD_CONTRAST among rings, which usually have labels.
+
+class Evidence(NamedTuple):
+    """The least that passes for a word."""
+
+    letters: int
+    contrast: int  # Levels by which its best quarter stands out.
+
+
+WORD, LABEL = Evidence(3, 130), Evidence(2, 75)
+INK, INK_CONTRAST = 140, 60  # Text is at least this bright, and each pixel stands out by so much.
+HARSH, MAX_CROWDING = 0.015, 0.2  # Shares of stroke pixels: in a frame, and around a word to in it.
 TEXT_HEIGHTS = (6, 48)
 # A logo's face: how flat, how unlike the surround, its least area in pixels outside the fan, and
 # its largest as a share of the fan.
@@ -32,29 +41,40 @@ def find_logos(image: Grey, inside: Mask, surround: float) -> Mask:
     return cv2.dilate(logos, square(5)).view(bool)
 
 
-def find_text(image: Grey, word_contrast: int) -> Mask:
-    """Words: rows of separate thin strokes with hard edges. An echo fades at its edges."""
-    contrast = cv2.morphologyEx(image, cv2.MORPH_TOPHAT, square(5))
+def find_text(image: Grey, *, among_lines: bool) -> Mask:
+    """Words: rows of separate thin strokes with hard edges. An echo fades at its edges.
+
+    Rings usually have labels, so among lines a fainter and shorter word counts.
+    """
+    contrast = np.asarray(cv2.morphologyEx(image, cv2.MORPH_TOPHAT, square(5)), np.uint8)
     # Halfway from what is behind a stroke up to the brightest level near it.
     ink = cv2.dilate(image, square(5))
     strokes = (ink >= INK) & (contrast >= INK_CONTRAST) & (contrast >= ink - image)
+    is_harsh = np.count_nonzero(strokes) > HARSH * np.count_nonzero(image)
     joined = cv2.morphologyEx(strokes.view(np.uint8), cv2.MORPH_CLOSE, np.ones((1, 9), np.uint8))
     text = np.zeros(image.shape, bool)
     for contour in cv2.findContours(joined, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
         x, y, width, height = cv2.boundingRect(contour)
         word = np.s_[y : y + height, x : x + width]
-        is_tall = TEXT_HEIGHTS[0] <= height <= min(width, TEXT_HEIGHTS[1])
-        if is_tall and _is_word(contrast[word], strokes[word], word_contrast):
+        if not TEXT_HEIGHTS[0] <= height <= min(width, TEXT_HEIGHTS[1]):
+            continue
+        # Harsh speckle makes strokes too, but then also above and below the word.
+        around = strokes[max(0, y - 2 * height) : y + 3 * height, x : x + width]
+        if is_harsh and around.sum() > (1 + MAX_CROWDING) * strokes[word].sum():
+            continue
+        if _is_word(contrast[word], strokes[word], LABEL if among_lines else WORD):
             # With its points and units, which may stand apart.
             line = np.s_[max(0, y - 1) : y + height + 2, max(0, x - height) : x + width + height]
             text[line] |= strokes[line]
     return text
 
 
-def _is_word(contrast: Table, strokes: Mask, word_contrast: int) -> bool:
-    """Whether two or more letters stand on one line, and rise sharply from what is behind them."""
-    _, _, sizes, _ = cv2.connectedComponentsWithStats(strokes.astype(np.uint8))
-    tops, heights = sizes[1:, cv2.CC_STAT_TOP], sizes[1:, cv2.CC_STAT_HEIGHT]
-    feet = np.sort((tops + heights)[heights >= 0.55 * len(strokes)])
-    is_sharp = np.quantile(contrast[strokes], 0.75) >= word_contrast
-    return bool((np.diff(feet) <= 1).any() and 0.2 < strokes.mean() < 0.7 and is_sharp)
+def _is_word(contrast: Grey, strokes: Mask, least: Evidence) -> bool:
+    """Whether letters stand on one line, and rise sharply from what is behind them."""
+    _, tops, widths, heights, _ = cv2.connectedComponentsWithStats(strokes.astype(np.uint8))[2][
+        1:
+    ].T
+    feet = (tops + heights)[(heights >= 0.55 * len(strokes)) & (widths <= 2 * heights)]
+    on_baseline = (np.abs(feet[:, None] - feet) <= 1).sum(axis=1).max(initial=0)
+    is_sharp = np.quantile(contrast[strokes], 0.75) >= least.contrast
+    return bool(on_baseline >= least.letters and 0.2 < strokes.mean() < 0.7 and is_sharp)

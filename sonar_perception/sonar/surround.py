@@ -16,6 +16,7 @@ MIN_SURROUND = 0.015  # The share of the picture that a colour must cover to be 
 MAX_COLOURS = 4
 SAMPLE_SIDE = 128
 CELLS = 8
+MIN_BUSY = 0.1  # The share of a framed picture that is speckle.
 RECTANGULAR = 0.93  # A shape that fills this much of its bounding box is a panel.
 GRAIN = 5  # Pixels. Gaps and lines finer than this are no part of a shape.
 
@@ -34,6 +35,20 @@ def flat_cells(picture: Grey) -> Mask:
     samples = [picture[rows[:, None] + down, columns + 2 - down] for down in range(3)]
     spread = np.ptp(samples, axis=0).reshape(CELLS, CELLS, -1).max(axis=2)
     return np.asarray(spread <= FLAT_RANGE)
+
+
+def is_framed(picture: Grey) -> bool:
+    """Whether a picture is flat in all its corners and busy within, as a screenshot is."""
+    step = max(picture.shape[:2]) // SAMPLE_SIDE + 1
+    spread = _spread(picture, square(3))[::step, ::step]
+    is_flat, is_rough = spread <= FLAT_RANGE, spread > 4 * FLAT_RANGE
+    rows, columns = (max(1, side // CELLS) for side in is_flat.shape)
+    corners = (
+        np.rot90(is_flat, 2 * turns)[:rows, ::side][:, :columns]
+        for turns in (0, 1)
+        for side in (1, -1)
+    )
+    return bool(is_rough.mean() > MIN_BUSY and all(corner.mean() > 0.5 for corner in corners))
 
 
 def surround_colours(picture: Grey) -> list[Colour]:

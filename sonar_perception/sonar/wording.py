@@ -18,7 +18,12 @@ ORIGINS = {
 DISAGREEMENT = 0.1  # Between a setting and the picture: of the opening angle, or of the range.
 
 
-def no_fan(shape: tuple[int, ...]) -> str:
+def no_fan(shape: tuple[int, ...], settings: SensorSettings) -> str:
+    if settings.fov:
+        return (
+            f"the {shape[1]}x{shape[0]} image has no fan outline, yet does not look polar. If it "
+            "is polar, set layout to polar. If it is a fan, set fan_axis"
+        )
     return (
         f"the {shape[1]}x{shape[0]} image has no fan outline. If it is polar, set sensor, or fov "
         "and range_max. If it is a fan or part of one, set layout to fan. If it is a crop of one "
