@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from sonar_perception.io.bags import Write, writing_bag
+from sonar_perception.io.labels.annotations import IGNORED
 from sonar_perception.messages import wire
 from sonar_perception.messages.boxes import boxes_message
 from sonar_perception.messages.frames import frame_message
@@ -36,8 +37,8 @@ START = 1_750_000_000 * SECOND
 ORIGIN = Georeference(Geodetic(56.0, 3.0))  # Open sea.
 
 MIN_SEPARATION, SCALES = 1.5, (1.15, 1.45)  # Of the objects: metres, and against their usual size.
-PEBBLES, STONES, FISH = 0.6, 0.06, 0.015  # For each square metre.
-STONE_RADII, FISH_RADII = (0.04, 0.1), (0.2, 0.05, 0.07)
+PEBBLES, STONES, FISH = 0.6, 0.12, 0.015  # For each square metre.
+STONE_RADII, FISH_RADII = (0.04, 0.18), (0.3, 0.07, 0.1)
 FISH_SPEEDS, FISH_CIRCLES = (0.25, 0.7), (2.0, 6.0)  # m/s, and the radii that they swim.
 DRIFT_VEER = 0.06  # Radians for each root metre, by which the drift's direction wanders.
 LESSON_FRAMES, LESSON_GAP = 20, 10 * SECOND
@@ -91,7 +92,7 @@ class SimulatedSurvey:
             views = (self._render(moment + later) for later in (0, 2, 4, 6))
             raw, sightings = max(views, key=lambda view: sum(s.is_whole for s in view[1]))
             boxes = [
-                LabelledBox(seen.box, seen.label if seen.is_whole else "ignore")
+                LabelledBox(seen.box, seen.label if seen.is_whole else IGNORED)
                 for seen in sightings
             ]
             yield raw._replace(stamp=START - (LESSON_FRAMES - number) * LESSON_GAP), boxes
@@ -152,7 +153,7 @@ class SimulatedSurvey:
             part(BALL, (x, y, 0), random.uniform(*STONE_RADII, 3))
             for x, y in self._scattered(random, STONES)
         ]
-        clutter = union([pebbles, Solid.of(stones, Material(2, 1))])
+        clutter = union([pebbles, Solid.of(stones, Material(3, 2))])
         return World(self.seed, self.targets, self.seabed, clutter)
 
     @cached_property

@@ -16,9 +16,10 @@ MESH = 8  # Pixels between the points at which the mapping is worked out exactly
 STEP, TURN = 0.08, math.radians(8)  # A frame is laid after this share of its range, or this turn.
 SEABED_AT = 0.55  # With no altitude, the beam's axis meets the seabed at this share of the range.
 FEATHER = 0.2  # Share of the range over which a frame fades out towards its edges.
-BLEND_POWER = 3  # Above 1, the best view of a place outweighs the others and stays sharp.
+BLEND_POWER = 2  # Above 1, the best view of a place outweighs the others and stays sharp.
 PROFILE_BINS, PROFILE_GAIN = 48, 0.05  # The mean level by range, which is taken off each frame.
-CONTRAST_PERCENTILES = 0.5, 99.95
+CONTRAST_PERCENTILES = 0.2, 99.98
+OPAQUE_WEIGHT = 0.15
 
 
 class Mosaic:
@@ -49,11 +50,13 @@ class Mosaic:
         """BGRA, in the copper of a sonar's display, and clear where nothing was seen."""
         left, top, width, height = self._covered()
         sums, weights = cv2.split(self._sums[top : top + height, left : left + width])
-        seen = weights > 0
-        levels = sums / np.where(seen, weights, 1)
-        low, high = np.percentile(levels[seen], CONTRAST_PERCENTILES)
+        levels = sums / np.where(weights > 0, weights, 1)
+        low, high = np.percentile(
+            levels[weights >= min(OPAQUE_WEIGHT, weights.max())], CONTRAST_PERCENTILES
+        )
         grey = ((levels - low) * (255 / max(high - low, 1))).clip(0, 255).astype(np.uint8)
-        return np.dstack([copper(grey), seen * np.uint8(255)])
+        opacity = 255 * np.sqrt(np.minimum(weights / OPAQUE_WEIGHT, 1))
+        return np.dstack([copper(grey), opacity.astype(np.uint8)])
 
     def png(self) -> bytes:
         return cv2.imencode(".png", self.picture())[1].tobytes()
@@ -67,7 +70,10 @@ class Mosaic:
             geometry.metres_per_pixel, geometry.range_max / PIXELS_PER_RANGE
         )
         rim = np.linspace(geometry.bearing_min, geometry.bearing_max, 13)
-        outline = pose[:2, :2] @ [np.cos(rim), np.sin(rim)] * geometry.range_max
+        level = pose[:2, :2] @ [np.cos(rim), np.sin(rim)]
+        # The beam's upper edge reaches farther over the ground than a tilted sonar's axis.
+        reach = np.minimum(1 + math.sin(geometry.vertical_fov), 1 / np.hypot(*level).clip(1e-6))
+        outline = level * reach * geometry.range_max
         low = pose[:2, 3] + outline.min(axis=1).clip(None, 0)
         high = pose[:2, 3] + outline.max(axis=1).clip(0)
         left, top, columns, rows = self._make_room(*low, *high)
