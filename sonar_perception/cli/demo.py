@@ -1,4 +1,4 @@
-"""`demo`: the real node on a simulated dive, or on your own recording."""
+"""`demo`: the real node on a simulated survey, or on your own recording."""
 
 from pathlib import Path
 from typing import Annotated
@@ -14,15 +14,16 @@ def demo(
     settings: PipelineSettings,
     sensor: SensorSettings,
     source: Annotated[
-        Path | None, Argument(help="Your own recording. Default: a simulated dive.")
+        Path | None, Argument(help="Your own recording. Default: a simulated survey.")
     ] = None,
     output: Annotated[
         Path | None,
         Option("--output", "-o", help="The folder for the results. Default: demo-output."),
     ] = None,
     overwrite: Overwrite = False,
+    browser: Annotated[bool, Option(help="Open the report in a browser.")] = True,
 ) -> None:
-    """Teach three classes, then detect and track them, through the real node."""
+    """Teach three classes, fly a survey through the real node, and open its report."""
     from sonar_perception.commands.demo.running import run_demo
 
-    run_demo(source, output, settings, sensor, overwrite=overwrite)
+    run_demo(source, output, settings, sensor, overwrite=overwrite, browser=browser)

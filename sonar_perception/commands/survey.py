@@ -12,8 +12,7 @@ from sonar_perception.io.sources.opening import open_source
 from sonar_perception.log import log
 from sonar_perception.models.catalogue import model_file
 from sonar_perception.pipeline.pipeline import Pipeline
-from sonar_perception.settings import PipelineSettings, SensorSettings
-from sonar_perception.settings.survey import SurveySettings
+from sonar_perception.settings import PipelineSettings, SensorSettings, SurveySettings
 from sonar_perception.survey.exports import (
     ON_THE_GLOBE,
     check_format,

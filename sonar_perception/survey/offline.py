@@ -1,8 +1,7 @@
 """Recordings to a survey's result, by the same `Surveyor` as in the node."""
 
 import math
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -63,9 +62,11 @@ class RecordedSurvey:
             raise SonarError("a survey needs tracks, so track cannot be off")
         self.begin(recording)
         pipeline.tracker.forget()
-        moving, warning = _WithMotion(recording, self), None
-        for processed in process_recording(moving, pipeline, jobs=jobs):
-            self.add(processed.frame, processed.detections, moving.number_of(processed.frame))
+        warning = None
+        for processed in process_recording(
+            recording, pipeline, jobs=jobs, prepare=self.with_motion
+        ):
+            self.add(processed.frame, processed.detections, processed.number)
             warning = warning or pipeline.foreign_warning
             if progress:
                 progress(self._frames)
@@ -177,25 +178,6 @@ def _level_move(shift: complex, east: complex, *, ned: bool) -> Table:
     move[:2, 3] = shift.real, shift.imag
     axes = [1, 0, 2, 3] if ned else [0, 1, 2, 3]
     return move[np.ix_(axes, axes)]
-
-
-class _WithMotion(Recording):
-    """Gives each frame its pose on the way into the pipeline, and remembers its number."""
-
-    def __init__(self, recording: Recording, survey: RecordedSurvey) -> None:
-        super().__init__(recording.source, recording.decoder)
-        self._survey = survey
-        self._under_way: deque[tuple[int, Frame]] = deque()
-
-    def decoded(self) -> Iterator[tuple[int, Frame]]:
-        for number, frame in super().decoded():
-            self._under_way.append((number, self._survey.with_motion(frame)))
-            yield self._under_way[-1]
-
-    def number_of(self, frame: Frame) -> int:
-        while (entry := self._under_way.popleft())[1] is not frame:
-            pass
-        return entry[0]
 
 
 def survey_recordings(

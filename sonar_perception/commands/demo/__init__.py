@@ -1,1 +1,1 @@
-"""The whole workflow in a few seconds: teach, detect, track."""
+"""The whole workflow in under a minute: teach, fly a survey, read the report."""

@@ -1,17 +1,26 @@
 """`demo`: check the output folder, and tell the story with ROS or without."""
 
-import tempfile
+import os
+import sys
+import webbrowser
+from contextlib import closing
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
-from sonar_perception.commands.demo.story import tell
-from sonar_perception.commands.demo.without_ros import InProcess
-from sonar_perception.io.bags import check_bag_output
-from sonar_perception.io.outputs import check_outputs_in
+from sonar_perception.commands.demo import story
+from sonar_perception.commands.demo.outputs import DIVE, REPORT, check_demo_folder
+from sonar_perception.commands.demo.story import say
+from sonar_perception.commands.demo.without_ros import in_process
+from sonar_perception.commands.survey import SurveyJob, summary
+from sonar_perception.errors import SonarError
 from sonar_perception.io.sources.opening import open_source
-from sonar_perception.live.engine import Engine
-from sonar_perception.reports.pictures import is_own_picture
-from sonar_perception.settings import PipelineSettings, SensorSettings
+from sonar_perception.models.catalogue import model_file
+from sonar_perception.pipeline.pipeline import Pipeline
+from sonar_perception.settings import PipelineSettings, SensorSettings, SurveySettings
+from sonar_perception.survey.exports import write_contacts
+from sonar_perception.survey.recorded import has_navigation
+from sonar_perception.survey.result import SurveyResult
 
 
 def run_demo(
@@ -21,20 +30,71 @@ def run_demo(
     sensor: SensorSettings,
     *,
     overwrite: bool,
+    browser: bool,
 ) -> None:
-    folder, overwrite = output or Path("demo-output"), overwrite or not output
-    check_outputs_in(folder, ["demo.png"], [source], is_ours=is_own_picture, overwrite=overwrite)
-    for bag in () if source else ("simulated-lessons", "simulated-dive"):
-        check_bag_output(folder / bag, (), overwrite=overwrite)
-    with tempfile.TemporaryDirectory() as state:
-        engine = Engine(settings, sensor, Path(state))
-        if source:  # Fail here with the reason, and not later with a node that stays silent.
-            next(iter(open_source(source, sensor, need_fan=engine.pipeline.needs_fan)))
-        if not find_spec("rclpy"):
-            print("There is no ROS 2 here, so this runs the node's pipeline without it.")
-            tell(InProcess(engine), folder, source, sensor)
-            return
-        from sonar_perception.commands.demo.with_ros import running_node
+    folder, inputs = output or Path("demo-output"), [source, model_file(settings.model)]
+    check_demo_folder(folder, inputs, simulated=not source, overwrite=overwrite or not output)
+    has_report = True
+    if source:
+        has_report = _show_recording(source, folder, settings, sensor)
+    else:
+        _show_simulation(folder, settings, sensor)
+    say(story.next_steps(folder, source))
+    # With no display, the standard library would start a browser in this terminal.
+    has_display = sys.platform != "linux" or os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY"}
+    if has_report and browser and has_display and sys.stdout.isatty():
+        webbrowser.open((folder / REPORT).resolve().as_uri())
 
-        with running_node(settings, sensor, Path(state)) as node:
-            tell(node, folder, source, sensor)
+
+def _show_simulation(folder: Path, settings: PipelineSettings, sensor: SensorSettings) -> None:
+    taught = replace(settings, model=str(story.teach_simulated(folder, settings, sensor).resolve()))
+    targets = story.record_simulated(folder)
+    _watch(folder / DIVE, folder, taught, sensor, simulated=True)
+    say("3. Making the report from the recording, as `sonar-perception survey` does...")
+    say(story.verdict(_report(folder / DIVE, folder, taught, sensor), targets))
+
+
+def _show_recording(
+    source: Path, folder: Path, settings: PipelineSettings, sensor: SensorSettings
+) -> bool:
+    """Returns whether there is a report."""
+    _watch(source, folder, settings, sensor, simulated=False)
+    if not has_navigation(open_source(source, sensor).source):
+        return False
+    try:
+        _report(source, folder, settings, sensor)
+    except SonarError as error:
+        say(f"There is no map: {error}")
+        return False
+    return True
+
+
+def _watch(
+    source: Path,
+    folder: Path,
+    settings: PipelineSettings,
+    sensor: SensorSettings,
+    *,
+    simulated: bool,
+) -> None:
+    pipeline = Pipeline.from_settings(settings)
+    recording = open_source(source, sensor, need_fan=pipeline.needs_fan)
+    next(iter(recording))  # Fail here with the reason, and not with a node that stays silent.
+    if find_spec("rclpy"):
+        from sonar_perception.commands.demo.with_ros import through_node
+
+        answers = through_node(recording, settings, sensor)
+    else:
+        say("There is no ROS 2 here, so this runs the node's pipeline without it.")
+        answers = in_process(recording, pipeline)
+    with closing(answers):
+        story.watch(answers, folder, simulated=simulated)
+
+
+def _report(
+    source: Path, folder: Path, settings: PipelineSettings, sensor: SensorSettings
+) -> SurveyResult:
+    result = SurveyJob([source], settings, sensor, SurveySettings()).run(mosaic=True)
+    write_contacts(folder / REPORT, result)
+    say(f"{summary(result)}. Report: {folder / REPORT}")
+    return result

@@ -1,84 +1,137 @@
 """The demo's steps, whichever way the frames are answered."""
 
-from collections.abc import Iterable, Iterator
+import math
+import shlex
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
+from sonar_perception.commands.demo.outputs import (
+    DIVE,
+    LESSONS,
+    MODEL,
+    OBJECT_COLUMNS,
+    OBJECTS,
+    PICTURE,
+)
+from sonar_perception.commands.teach import Teaching, teach
 from sonar_perception.errors import SonarError
-from sonar_perception.io.bags import writing_bag
-from sonar_perception.io.labels.lookup import find_annotations
-from sonar_perception.io.replay import Replayed, labelled_messages
-from sonar_perception.io.sources.opening import open_source
+from sonar_perception.evaluation.contacts import Mark, score_contacts
+from sonar_perception.evaluation.simulated_survey import CLASSES, LESSON_FRAMES, SimulatedSurvey
+from sonar_perception.io.files import write_whole
 from sonar_perception.messages import wire
-from sonar_perception.messages.boxes import boxes_message
-from sonar_perception.messages.frames import frame_message
 from sonar_perception.records import Grey
 from sonar_perception.reports.overlay import write_text
 from sonar_perception.reports.pictures import save_picture
-from sonar_perception.settings import SensorSettings
-from sonar_perception.settings.topics import DEFAULT_IMAGE_TOPIC, REGIONS_TOPIC
-from sonar_perception.simulation.scene import CLASSES, simulate_dive
-from sonar_perception.stamps import SECOND, stamp_text
+from sonar_perception.settings import PipelineSettings, SensorSettings
+from sonar_perception.simulation.world import Target
+from sonar_perception.stamps import SECOND
+from sonar_perception.survey.result import SurveyResult
 
-LESSONS, LESSON_GAP, DIVE_FRAMES = 10, 15, 60
-DIVE_GAP = 60 * SECOND
+LESSON_SURVEY = SimulatedSurvey(seed=1)
+SURVEY = SimulatedSurvey(seed=2, objects=12, lanes=3, lane_length=24)
 FRAMES_A_LINE = 10
 
 
 class Seen(NamedTuple):
-    detections: wire.Message
+    """What came of one frame. Alerts may also come after the last."""
+
+    detections: wire.Message | None
     overlay: Grey | None
+    alerts: list[wire.Message]
 
 
-class Perceiver(Protocol):
-    def teach(self, entries: Iterable[Replayed]) -> None: ...
-    def watch(self, entries: Iterable[Replayed]) -> Iterator[Seen]: ...
+def say(text: str) -> None:
+    print(text, flush=True)
 
 
-def _record(path: Path, seed: int, frames: int, gap: int) -> Iterator[Replayed]:
-    with writing_bag(path, overwrite=True) as write:
-        for raw, boxes in list(simulate_dive(seed, frames * gap))[::gap]:
-            stamp = raw.stamp + (seed - 1) * DIVE_GAP
-            message = frame_message(raw._replace(stamp=stamp))
-            write(REGIONS_TOPIC, stamp, boxes_message(message.header, boxes))
-            write(DEFAULT_IMAGE_TOPIC, stamp, message)
-    recording = open_source(path)
-    return labelled_messages(recording, find_annotations(recording.source, None))
+def teach_simulated(folder: Path, settings: PipelineSettings, sensor: SensorSettings) -> Path:
+    say(
+        f"1. Teaching {', '.join(CLASSES)} from {LESSON_FRAMES} boxed frames of a simulated dive..."
+    )
+    LESSON_SURVEY.record_lessons(folder / LESSONS)
+    job = Teaching(folder / LESSONS, sensor, model=settings.model, tap=settings.tap)
+    teach(job, folder / MODEL, overwrite=True)
+    return folder / MODEL
 
 
-def _line(message: wire.Message) -> str:
-    parts = []
-    for detection in message.detections:
-        best, place = detection.results[0].hypothesis, detection.results[0].pose.pose
-        text = f"{best.class_id} {best.score:.2f}"
-        if place.orientation.w:
-            text += f" at ({place.position.x:.1f}, {place.position.y:+.1f}) m"
-        parts.append(f"#{detection.id} {text}" if detection.id else text)
-    return f"{stamp_text(wire.stamp_of(message))[:-7]} s  {', '.join(parts) or 'nothing'}"
-
-
-def tell(perceiver: Perceiver, folder: Path, source: Path | None, sensor: SensorSettings) -> None:
-    """Print what arrives, and save the frame with the most in it."""
-    if source:
-        entries = labelled_messages(open_source(source, sensor), None)
-    else:
-        print(
-            f"Teaching {', '.join(CLASSES)} from {LESSONS} frames of a simulated dive...",
-            flush=True,
+def record_simulated(folder: Path) -> list[Target]:
+    say(
+        f"2. Surveying another seabed: {SURVEY.objects} objects among stones and fish, "
+        f"{SURVEY.lanes} lanes, drifting navigation..."
+    )
+    targets = SURVEY.record(folder / DIVE)
+    lines = [OBJECT_COLUMNS]
+    for number, target in enumerate(targets, 1):
+        x, y, z = target.centre().tolist()
+        lines.append(
+            f"{number},{target.label},{x:.3f},{y:.3f},{z:.3f},{math.degrees(target.yaw):.0f}"
         )
-        perceiver.teach(_record(folder / "simulated-lessons", 1, LESSONS, LESSON_GAP))
-        print("Detecting and tracking on another simulated dive:", flush=True)
-        entries = _record(folder / "simulated-dive", 2, DIVE_FRAMES, 1)
-    best, picture, count = -1.0, None, 0
-    for count, (message, overlay) in enumerate(perceiver.watch(entries), 1):
-        if count % FRAMES_A_LINE == 1:
-            print(_line(message), flush=True)
-        worth = sum(detection.results[0].hypothesis.score for detection in message.detections)
-        if overlay is not None and worth > best:
-            best, picture = worth, overlay.copy()
+    write_whole(folder / OBJECTS, "\n".join([*lines, ""]).encode())
+    return targets
+
+
+def watch(answers: Iterable[Seen], folder: Path, *, simulated: bool) -> None:
+    """Print what arrives, and save the frame with the most in it."""
+    best, picture, count, start = -1.0, None, 0, 0
+    for message, overlay, alerts in answers:
+        if message is not None:
+            count, start = count + 1, start or wire.stamp_of(message)
+            if count % FRAMES_A_LINE == 1 and not simulated:
+                found = ", ".join(map(_describe, message.detections))
+                say(f"{_time(message, start)}  {found or 'nothing'}")
+            worth = sum(detection.results[0].hypothesis.score for detection in message.detections)
+            if overlay is not None and worth > best:
+                best, picture = worth, overlay.copy()
+        for alert in alerts:
+            say(f"{_time(alert, start)}  alert: {_describe(alert)} in {alert.header.frame_id}")
     if picture is None:
         raise SonarError("no frame was answered: see the messages above")
-    if not source:
+    if simulated:
         write_text(picture, "simulated", 0, len(picture))
-    save_picture(folder / "demo.png", picture)
-    print(f"{count} frames answered. Picture: {folder / 'demo.png'}")
+    save_picture(folder / PICTURE, picture)
+    say(f"{count} frames answered. Picture: {folder / PICTURE}")
+
+
+def _time(message: wire.Message, start: int) -> str:
+    return f"{(wire.stamp_of(message) - start) / SECOND:7.1f} s"
+
+
+def _describe(detection: wire.Message) -> str:
+    best, place = detection.results[0].hypothesis, detection.results[0].pose.pose
+    text = f"{best.class_id} {best.score:.2f}"
+    if place.orientation.w:
+        text += f" at ({place.position.x:.1f}, {place.position.y:.1f}, {place.position.z:.1f}) m"
+    return f"#{detection.id} {text}" if detection.id else text
+
+
+def verdict(result: SurveyResult, targets: Sequence[Target]) -> str:
+    contacts = [Mark(str(c.id), c.label, complex(*c.position[:2])) for c in result.contacts]
+    score = score_contacts(contacts, [Mark("", t.label, complex(t.x, t.y)) for t in targets])
+    named = sum(bool(match.is_named_rightly) for match in score.found)
+    return (
+        f"Of the {len(targets)} objects in view, {len(score.found)} were found and {named} rightly "
+        f"named. Duplicated: {len(score.duplicated)}. False: {len(score.false)}."
+    )
+
+
+def next_steps(folder: Path, source: Path | None) -> str:
+    def path(name: str) -> str:
+        return shlex.quote(str(folder / name))
+
+    if source:
+        own = shlex.quote(str(source))
+        steps = {
+            "Check how its frames are read": f"inspect {own}",
+            "Draw twenty boxes, and teach your own objects": f"review {own}",
+        }
+    else:
+        survey = f"{path(DIVE)} --model {path(MODEL)}"
+        steps = {
+            "Look through the frames, and correct the contacts": f"review {survey}",
+            "Export the contacts for a chart": f"survey {survey} -o contacts.geojson",
+            "Score them": f"evaluate {survey} --positions {path(OBJECTS)}",
+            "Run the node on a recording of your own": "demo my_dive",
+        }
+    lines = (f"  {what}:\n    sonar-perception {command}" for what, command in steps.items())
+    return "\n".join(["", "Try next, with .venv active:", *lines])

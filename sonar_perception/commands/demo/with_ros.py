@@ -1,76 +1,63 @@
 """The real node in its own process, fed and heard over DDS."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
+import tempfile
+from collections import deque
+from collections.abc import Generator, Iterator
 
 from sonar_perception.commands.demo.story import Seen
-from sonar_perception.errors import SonarError
-from sonar_perception.io.replay import Replayed
+from sonar_perception.io.replay import labelled_messages
+from sonar_perception.io.sources.opening import Recording
 from sonar_perception.messages import wire
-from sonar_perception.messages.boxes import boxes_message
 from sonar_perception.messages.frames import raw_frame
 from sonar_perception.records import Grey
 from sonar_perception.ros import private
-from sonar_perception.ros.context import LATCHED, message_class
 from sonar_perception.ros.player import Player, open_player
 from sonar_perception.settings import PipelineSettings, SensorSettings
-from sonar_perception.settings.topics import (
-    DETECTIONS_TOPIC,
-    INFO_TOPIC,
-    OVERLAY_TOPIC,
-    TEACH_TOPIC,
-)
+from sonar_perception.settings.topics import ALERTS_TOPIC, DETECTIONS_TOPIC, OVERLAY_TOPIC
+from sonar_perception.survey.messages import DETECTION_3D
 
-LESSON_SECONDS = 20
+LAST_ALERT_SECONDS = 0.5  # The node maps on a thread of its own, a little behind the frames.
 
 
-class ThroughNode:
-    def __init__(self, player: Player) -> None:
-        self._player = player
-        self._answers = player.listen(DETECTIONS_TOPIC, wire.DETECTIONS)
-        self._overlays = player.listen(OVERLAY_TOPIC, wire.IMAGE)
-        self._infos = player.listen(INFO_TOPIC, wire.VISION_INFO, LATCHED)
-        self._lessons = player.node.create_publisher(
-            message_class(wire.DETECTIONS), TEACH_TOPIC, 10
-        )
-
-    def teach(self, entries: Iterable[Replayed]) -> None:
-        for sent, _, _ in self._player.in_lockstep(entries, self._answers):
-            self._infos.clear()
-            self._lessons.publish(
-                wire.serialise(boxes_message(sent.message.header, sent.boxes or ()))
-            )
-            # The node describes its model again once it has learned.
-            if not self._player.wait(lambda: self._infos, LESSON_SECONDS):
-                raise SonarError("the node did not take the lesson: see its log")
-
-    def watch(self, entries: Iterable[Replayed]) -> Iterator[Seen]:
-        for sent, answer, _ in self._player.in_lockstep(entries, self._answers):
-            if answer is not None:
-                yield Seen(answer, self._overlay(wire.stamp_of(sent.message)))
-
-    def _overlay(self, stamp: int) -> Grey | None:
-        if not self._player.wait_for(self._overlays, stamp):
-            return None
-        return raw_frame(
-            wire.deserialise(self._overlays.pop(), wire.IMAGE), SensorSettings()
-        ).pixels
-
-
-@contextmanager
-def running_node(
-    settings: PipelineSettings, sensor: SensorSettings, state: Path
-) -> Iterator[ThroughNode]:
+def through_node(
+    recording: Recording, settings: PipelineSettings, sensor: SensorSettings
+) -> Generator[Seen, None, None]:
     private.isolate()
-    given = {
-        name: value for name, value in (vars(settings) | vars(sensor)).items() if value is not None
-    }
-    options = [f"--state-folder={state}"]
-    for name, value in given.items():
+    with (
+        tempfile.TemporaryDirectory() as state,
+        private.running(
+            "-m", "sonar_perception", "node", f"--state-folder={state}", *_options(settings, sensor)
+        ),
+        open_player(sensor) as player,
+    ):
+        answers = player.listen(DETECTIONS_TOPIC, wire.DETECTIONS)
+        overlays = player.listen(OVERLAY_TOPIC, wire.IMAGE)
+        alerts = player.listen(ALERTS_TOPIC, DETECTION_3D)
+        player.add_navigation(recording.source)
+        for sent, answer, _ in player.in_lockstep(labelled_messages(recording, None), answers):
+            if answer is not None:
+                picture = _overlay(player, overlays, wire.stamp_of(sent.message))
+                yield Seen(answer, picture, _taken(alerts))
+        player.wait(lambda: False, LAST_ALERT_SECONDS)
+        yield Seen(None, None, _taken(alerts))
+
+
+def _options(settings: PipelineSettings, sensor: SensorSettings) -> Iterator[str]:
+    for name, value in (vars(settings) | vars(sensor)).items():
         option = name.replace("_", "-")
-        options.append(
-            f"--{'no-' * (not value)}{option}" if isinstance(value, bool) else f"--{option}={value}"
-        )
-    with private.running("-m", "sonar_perception", "node", *options), open_player(sensor) as player:
-        yield ThroughNode(player)
+        if isinstance(value, bool):
+            yield f"--{'no-' * (not value)}{option}"
+        elif value is not None:
+            yield f"--{option}={value}"
+
+
+def _taken(alerts: deque[bytes]) -> list[wire.Message]:
+    return [wire.deserialise(alerts.popleft(), DETECTION_3D) for _ in range(len(alerts))]
+
+
+def _overlay(player: Player, overlays: deque[bytes], stamp: int) -> Grey | None:
+    if not player.wait_for(overlays, stamp):
+        return None
+    message = wire.deserialise(overlays[-1], wire.IMAGE)
+    overlays.clear()
+    return raw_frame(message, SensorSettings()).pixels
