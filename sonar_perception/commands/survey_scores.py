@@ -91,7 +91,7 @@ def _listing(result: SurveyResult) -> Listing:
 
 def _read(path: Path, world_axes: str | None = None) -> Listing:
     with blamed_on(str(path)):
-        table = LogTable(path, COLUMNS, required=("x", "latitude"))
+        table = LogTable(path, COLUMNS, ("x", "latitude"), "x and y, or latitude and longitude")
         xy = zip(table.metres("x").tolist(), table.metres("y").tolist(), strict=True)
         on_globe = np.column_stack([table.numbers("latitude"), table.numbers("longitude")]).tolist()
         axes = [table.numbers(f"ellipse{name}").tolist() for name in Ellipse._fields]

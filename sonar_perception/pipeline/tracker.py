@@ -32,9 +32,10 @@ UNFORESEEN_SECONDS = 0.4  # The gate stops growing then, or it would take in the
 MAX_UNFORESEEN_TURN = 0.25  # Radians.
 MAX_SIZE_RATIO = 2.0
 MIN_COSINE_SIMILARITY = 0.5  # Between embeddings, under which a box is another object.
+LOST_COST = 0.7  # Added for a track that the last frame missed, so that the others choose first.
 MAX_COST = 4.0  # Above that of any pair inside the gates.
 
-VELOCITY_SMOOTHING_SECONDS = 0.5
+VELOCITY_SMOOTHING_SECONDS = 0.3
 EVIDENCE_DECAY = 0.85  # The weight of a track's past against one new frame.
 
 
@@ -207,5 +208,7 @@ def _costs(
     alike = (size_change < math.log(MAX_SIZE_RATIO)) & (similarity > MIN_COSINE_SIMILARITY)
     if motion_known:  # An object changes its looks as the view turns, but not its place.
         alike |= distance < 0.5
-    costs = np.minimum(distance + size_change + 1 - similarity, 0.99 * MAX_COST)
+    newest = max(track.last_seen for track in tracks)
+    lost = np.array([LOST_COST * (track.last_seen < newest) for track in tracks])
+    costs = np.minimum(distance + size_change + 1 - similarity + lost, 0.99 * MAX_COST)
     return np.where(alike & (distance < 1), costs, np.inf)

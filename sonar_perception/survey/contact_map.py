@@ -12,7 +12,7 @@ import msgspec
 import numpy as np
 
 from sonar_perception.survey.contact import Contact
-from sonar_perception.survey.drift import Drift, drift_variance
+from sonar_perception.survey.error_model import ErrorModel, Errors, drift_variance
 from sonar_perception.survey.passes import Pass
 from sonar_perception.survey.site import HORIZONTAL, Belief, Site, combine, name_agreement
 
@@ -33,8 +33,8 @@ Cell = tuple[int, int]
 
 
 class ContactMap:
-    def __init__(self, drift: Drift) -> None:
-        self.drift = drift
+    def __init__(self, errors: ErrorModel) -> None:
+        self.errors = errors
         self.last_id = 0
         self.confirmed: dict[int, Site] = {}
         self.changed: set[int] = set()  # Ids that were added, changed or removed, until cleared.
@@ -42,12 +42,12 @@ class ContactMap:
         self._cell_of: dict[Site, Cell] = {}
         self._unconfirmed: dict[Site, None] = {}  # Oldest first.
         self._open: dict[int, Site] = {}  # The site of each pass that is still going on.
-        self._contacts: dict[int, tuple[float, Contact]] = {}  # With the drift rate used.
+        self._contacts: dict[int, tuple[Errors, Contact]] = {}
 
     def contact(self, number: int) -> Contact:
-        rate = self.drift.shown
-        if self._contacts.get(number, (None,))[0] != rate:
-            self._contacts[number] = rate, self.confirmed[number].contact(rate)
+        errors = self.errors.likeliest
+        if self._contacts.get(number, (None,))[0] != errors:
+            self._contacts[number] = errors, self.confirmed[number].contact(errors)
         return self._contacts[number][1]
 
     def restore(self, site: Site) -> None:
@@ -76,7 +76,7 @@ class ContactMap:
             return
         found, others = site.passes[key], [one for k, one in site.passes.items() if k != key]
         if others and found.motion == "still":
-            self._learn_drift(found, others)
+            self._learn_errors(found, others)
         closed = {k: one for k, one in site.passes.items() if k not in self._open}
         best = max(closed, key=lambda k: closed[k].picture_worth)
         del closed[best]
@@ -87,17 +87,17 @@ class ContactMap:
             site.forgotten_sightings += site.passes.pop(weakest).sightings
             self._file(site)
 
-    def _learn_drift(self, found: Pass, others: list[Pass]) -> None:
+    def _learn_errors(self, found: Pass, others: list[Pass]) -> None:
         steady = [
             o for o in others if o.motion == "still" and o.progress.jumped == found.progress.jumped
         ]
         if steady:
             other = max(steady, key=lambda one: one.progress.distance_run)
-            variance = sum(one.covariance[i][i] for one in (found, other) for i in (0, 1)) / 2
-            self.drift.observe(
-                math.dist(found.position[:2], other.position[:2]),
-                variance,
-                found.progress.distance_run - other.progress.distance_run,
+            self.errors.observe(
+                np.subtract(found.position, other.position)[:2],
+                np.add(found.covariance, other.covariance)[:2, :2],
+                other.progress.distance_run,
+                found.progress.distance_run,
             )
 
     def _best_site(
@@ -120,7 +120,9 @@ class ContactMap:
     def _nearby(self, found: Pass) -> Iterator[tuple[Site, Belief]]:
         progress, (x, y, _) = found.progress, found.position
         spread = math.sqrt(found.covariance[0][0] + found.covariance[1][1])
-        reach = 2 * found.length + 4 * spread + 3 * self.drift.possible * progress.distance_run
+        reach = (
+            2 * found.length + 4 * spread + 3 * self.errors.possible_drift * progress.distance_run
+        )
         reach = min(reach + math.hypot(*progress.jumped), MAX_SEARCH)
         (west, south), (east, north) = _cell(x - reach, y - reach), _cell(x + reach, y + reach)
         for column in range(west, east + 1):
@@ -133,7 +135,9 @@ class ContactMap:
         between = found.progress.distance_run - belief.progress.distance_run
         view_variance = (VIEW_ERROR * max(found.length, belief.length)) ** 2
         covariance = belief.covariance + found.covariance
-        covariance += (drift_variance(self.drift.possible, between) + view_variance) * HORIZONTAL
+        covariance += (
+            drift_variance(self.errors.possible_drift, between) + view_variance
+        ) * HORIZONTAL
         covariance[2, 2] += HEIGHT_ERROR**2 + view_variance
         offset = found.position - belief.position
         offsets = [offset]

@@ -30,11 +30,15 @@ MAX_SECONDS = 9 * 10**9  # The year 2255. A larger time with no unit is in a sma
 
 class LogTable:
     def __init__(
-        self, path: Path, columns: Mapping[str, Sequence[str]], required: Sequence[str]
+        self,
+        path: Path,
+        columns: Mapping[str, Sequence[str]],
+        required: Sequence[str],
+        expected: str,
     ) -> None:
         """`columns` gives each name's other spellings. Each may also end in a unit.
 
-        The header row has one of the `required` columns.
+        The header row has one of the `required` columns. `expected` describes it to the user.
         """
         spellings = {
             name: [spelling + unit for spelling in (name, *others) for unit in ("", *UNITS)]
@@ -48,10 +52,7 @@ class LogTable:
             for key in keys
             if key in headings
         }
-        present = next((name for name in required if name in self._headings), None)
-        if not present:
-            raise SonarError(f"it has no header row with a column for the {' or '.join(required)}")
-        numbered = list(read_table(path, spellings, present))
+        numbered = list(read_table(path, spellings, required, expected).rows)
         self.lines = [line for line, _ in numbered]
         self._cells = {name: [row.get(name, "") for _, row in numbered] for name in columns}
         self._numbers: dict[str, Table] = {}

@@ -12,7 +12,7 @@ from sonar_perception.sonar.frame import Frame
 from sonar_perception.stamps import SECOND
 from sonar_perception.survey.contact import View
 from sonar_perception.survey.contact_map import ContactMap
-from sonar_perception.survey.drift import Drift
+from sonar_perception.survey.error_model import ErrorModel
 from sonar_perception.survey.navigation import Placement
 from sonar_perception.survey.odometer import Odometer
 from sonar_perception.survey.passes import OpenPass, ray_of
@@ -36,9 +36,8 @@ class Seen(NamedTuple):
 
 class Mapper:
     def __init__(self, stated_drift: float | None, state: MapState, sites: Sequence[Site]) -> None:
-        self.map = ContactMap(Drift(stated_drift))
+        self.map = ContactMap(ErrorModel(stated_drift, state.error_log_likelihood))
         self.map.last_id = state.last_id
-        self.map.drift.restore(state.drift_log_likelihood)
         for site in sites:
             self.map.restore(site)
         self.map.changed.clear()
@@ -50,8 +49,8 @@ class Mapper:
         self._due: dict[int, int] = {}  # The stamp of each pass's next estimate, likewise.
 
     def state(self, world: str | None) -> MapState:
-        drift = self.map.drift.log_likelihood.tolist()
-        return MapState(world, self.map.last_id, self._last_pass, self._odometer.progress, drift)
+        errors = self.map.errors.log_likelihood.ravel().tolist()
+        return MapState(world, self.map.last_id, self._last_pass, self._odometer.progress, errors)
 
     def add(self, seen: Seen, placement: Placement) -> list[tuple[Site, int]]:
         """Returns the sites that have changed, each with the track that changed it."""

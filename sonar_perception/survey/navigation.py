@@ -31,7 +31,7 @@ BODY = "base_link"
 FIX_SPACING = SECOND
 LIVE_FIXES = 60
 FORWARD_RIGHT_DOWN = np.diag([1.0, -1, -1, 1])
-UPRIGHT, ON_EDGE = 0.7, 0.3  # Cosines between a sonar's up and the world's.
+UPRIGHT = 0.75  # The least cosine between a frame's up and the world's.
 
 
 class Placement(NamedTuple):
@@ -75,7 +75,8 @@ class Navigation:
         self._body: str | None = None  # The frame that the odometry moves.
         self._fixes: deque[tuple[int, str, Geodetic]] = deque(maxlen=LIVE_FIXES if live else None)
         self._altitude_stamps, self._altitudes, self._altimeter = array("q"), array("d"), ""
-        self._axes: dict[tuple[str, str], str] = {}
+        self._axes: dict[str, str] = {}
+        self.doubts: list[str] = []  # What had to be guessed.
         self.axes_stated = False  # The user named the sonar's axes, so they are never guessed.
 
     def reconfigure(self, settings: SurveySettings) -> None:
@@ -158,7 +159,7 @@ class Navigation:
             if mounting := self.settings.mounting():
                 pose = self._mounted(pose, mounting, world)
             else:
-                axes = self._sonar_axes(frame.frame_id, geometry.axes, pose[2, :3] * up)
+                axes = self._sonar_axes(frame.frame_id, geometry.axes, pose, up)
                 pose[:3, :3] = pose[:3, :3] @ AXES[axes]
             if self.relocation is not None:
                 pose = self.relocation @ pose
@@ -235,27 +236,15 @@ class Navigation:
         tilt, pan, roll = map(math.radians, mounting[3:])
         return body @ pose_matrix((*mounting[:3], *quaternion(roll, tilt, pan)))
 
-    def _sonar_axes(self, frame_id: str, given: str, world_up: Table) -> str:
-        """A plain image does not show its frame's axes, but the transform may rule some out."""
+    def _sonar_axes(self, frame_id: str, given: str, pose: Table, up: float) -> str:
         if given != "rep103" or self.axes_stated:
             return given
-        if (frame_id, given) not in self._axes:
-            uprightness = {name: float(world_up @ axes[:, 2]) for name, axes in AXES.items()}
-            best = max(uprightness, key=uprightness.__getitem__)
-            if not (abs(uprightness[given]) < ON_EDGE and uprightness[best] > UPRIGHT):
-                best = given
-            if best != given:
-                log.warning(
-                    f"the transform of {frame_id!r} would stand the fan on edge, so that frame is "
-                    f"taken to have {best} axes. Set axes to be sure"
-                )
-            elif uprightness[given] < -UPRIGHT:
-                log.warning(
-                    f"the transform of {frame_id!r} holds the sonar upside down. If it is not, "
-                    "set world_axes to ned where z is depth, or mirror where the frame's y is right"
-                )
-            self._axes[frame_id, given] = best
-        return self._axes[frame_id, given]
+        if frame_id not in self._axes:
+            self._axes[frame_id], doubt = _likeliest_axes(pose[2, :3] * up, is_ned=up < 0)
+            if doubt:
+                self.doubts.append(f"the transform of {frame_id!r} {doubt}")
+                log.warning(self.doubts[-1])
+        return self._axes[frame_id]
 
     def _pose_of(self, frames: Sequence[str], world: str, stamp: int) -> Table | None:
         """That of the first of these frames that the tree connects to the world."""
@@ -291,3 +280,23 @@ def _world_frames(frames: frozenset[str]) -> list[str]:
         for frame in sorted(frames, key=len)
         if frame.rpartition("/")[2] == ending
     ]
+
+
+def _likeliest_axes(world_up: Table, *, is_ned: bool) -> tuple[str, str | None]:
+    """A plain image does not show its frame's axes, but most sonars look ahead or down.
+
+    `world_up` is in the frame's axes. Returns them, and what the user should know of the choice.
+    """
+    uprightness = {name: float(world_up @ axes[:, 2]) for name, axes in AXES.items()}
+    best = max(uprightness, key=uprightness.__getitem__)
+    if best == "rep103" or uprightness[best] < UPRIGHT:
+        return "rep103", None
+    if best == "frd" and not is_ned:
+        return "rep103", (
+            "holds the sonar upside down. If it is not, set world_axes to ned where z is depth, "
+            "or axes to frd where the sonar's y points to starboard"
+        )
+    return best, (
+        f"holds the sonar upright only if that frame has {best} axes, so it is taken to have "
+        "them. If the sonar looks up or lies on its side, set axes to rep103"
+    )

@@ -71,7 +71,7 @@ class RecordedSurvey:
             if progress:
                 progress(self._frames)
         if warning:
-            self._note(warning.rstrip("."))
+            self._notes.append(warning.rstrip("."))
 
     def begin(self, recording: Recording) -> None:
         """Raises at once where none of its frames could be placed for want of a transform."""
@@ -131,7 +131,7 @@ class RecordedSurvey:
             seconds=coverage.seconds,
             started=coverage.started,
             distance_run=surveyor.mapper.state(None).progress.distance_run,
-            drift=surveyor.mapper.map.drift.shown,
+            drift=surveyor.mapper.map.errors.likeliest.drift_rate,
             notes=self._notes,
         )
 
@@ -154,6 +154,7 @@ class RecordedSurvey:
                 f"{count} frames of {Path(self._sources[-1]).name} were not placed: {reason}"
             )
         surveyor.reasons.clear()
+        self._notes += [doubt for doubt in surveyor.navigation.doubts if doubt not in self._notes]
 
     def _join_worlds(self, navigation: Navigation, own: Georeference | None, path: Path) -> None:
         if not (own and self._georeference):

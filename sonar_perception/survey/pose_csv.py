@@ -45,7 +45,7 @@ AGREES, DISAGREES = 0.9, 0.5  # Mean cosines between the heading and the directi
 def read_poses(path: Path, navigation: Navigation) -> None:
     """Give the navigation every row that has a position and an orientation."""
     with blamed_on(f"the poses {path}"):
-        table = LogTable(path, COLUMNS, required=["time"])
+        table = LogTable(path, COLUMNS, ["time"], "time, x, y and heading, or their like")
         place = next((pair for pair in PLACES if table.has(*pair)), None)
         turn = next((t for t in (QUATERNION, ("heading",), ("yaw",)) if table.has(*t)), None)
         if not (place and turn):

@@ -20,7 +20,7 @@ from sonar_perception.survey.contact import (
     fuse,
     spread_over,
 )
-from sonar_perception.survey.drift import drift_variance
+from sonar_perception.survey.error_model import Errors, drift_variance
 from sonar_perception.survey.passes import Pass, Progress
 
 MIN_SIGHTINGS = 5
@@ -39,7 +39,7 @@ class Belief(NamedTuple):
     length: float
 
 
-def combine(passes: Sequence[Pass]) -> Belief:
+def combine(passes: Sequence[Pass], view_scale: float = 1.0) -> Belief:
     """In the coordinates of the latest pass, if the navigation has jumped since the others."""
     latest = max(passes, key=lambda one: one.progress.distance_run)
     positions, doubt = np.array([one.position for one in passes]), np.zeros((3, 3))
@@ -50,7 +50,9 @@ def combine(passes: Sequence[Pass]) -> Belief:
             if math.dist(moved, latest.position) < math.dist(one.position, latest.position):
                 # The jump may have been the fault, so the old place stays inside the ellipse.
                 positions[row], doubt = moved, np.outer(jump, jump) / 4
-    position, covariance = fuse(positions, np.array([one.covariance for one in passes]))
+    position, covariance = fuse(
+        positions, view_scale**2 * np.array([one.covariance for one in passes])
+    )
     votes: dict[str, float] = {}
     for one in passes:
         for label, weight in one.votes.items():
@@ -95,12 +97,13 @@ class Site(msgspec.Struct, eq=False):
             return False
         return any(one.motion == "still" for one in passes) or count_returns(passes) > 0
 
-    def contact(self, drift_rate: float) -> Contact:
+    def contact(self, errors: Errors) -> Contact:
         assert self.id
         passes = sorted(self.passes.values(), key=lambda one: one.first_seen)
-        belief, longest = combine(passes), max(passes, key=lambda one: one.sightings)
+        belief = combine(passes, errors.view_scale)
+        longest = max(passes, key=lambda one: one.sightings)
         label, best = elect(belief.votes), max(passes, key=lambda one: one.picture_worth)
-        drift = drift_variance(drift_rate, belief.progress.distance_run) * HORIZONTAL
+        drift = drift_variance(errors.drift_rate, belief.progress.distance_run) * HORIZONTAL
         shared = (SHARED_ERROR * longest.length) ** 2 * np.eye(3)
         return Contact(
             id=self.id,

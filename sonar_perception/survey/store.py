@@ -21,7 +21,7 @@ class MapState(msgspec.Struct, frozen=True):
     last_id: int = 0
     last_pass: int = 0
     progress: Progress = Progress()
-    drift_log_likelihood: list[float] = []
+    error_log_likelihood: list[float] = []
     format: int = FORMAT
 
 

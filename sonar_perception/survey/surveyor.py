@@ -84,7 +84,7 @@ class Surveyor:
             self._check_world(settings)
             self.settings = settings
             self.navigation.reconfigure(settings)
-            self._mapper.map.drift.stated_percent = settings.navigation_drift
+            self._mapper.map.errors.stated_percent = settings.navigation_drift
             self.revision += 1
 
     def with_motion(self, frame: Frame) -> Frame:
