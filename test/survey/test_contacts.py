@@ -103,7 +103,7 @@ def test_drift_is_learned_and_widens_the_ellipses():
         assert len(contacts) == len(things)
         assert all(abs(c.position[1] - 2) < 2.45 * c.covariance[1][1] ** 0.5 for c in contacts)
         rates.append(dive.surveyor.mapper.map.errors.likeliest.drift_rate)
-    assert rates == [0, pytest.approx(0.01, abs=0.005)]
+    assert rates == pytest.approx([0, 0.01], abs=0.0015)
 
 
 def test_late_transforms_give_the_same_contacts():
