@@ -10,6 +10,7 @@ import msgspec
 import numpy as np
 import pymap3d
 import pytest
+from scenery import Dive, Thing, box_of, frame_at, lane, matrix, ns, tf
 
 import sonar_perception as sp
 from sonar_perception.datasets.lessons import source_lessons
@@ -26,7 +27,6 @@ from sonar_perception.survey.offline import RecordedSurvey
 from sonar_perception.survey.result import Ellipse, SurveyResult
 
 from helpers import csv_rows
-from scenery import Dive, Thing, box_of, frame_at, lane, matrix, ns, tf
 
 SURVEY = SimulatedSurvey(seed=3, objects=4, lanes=1, lane_length=16)
 HOSTILE = "=<script>alert(1)</script>&"
@@ -61,7 +61,9 @@ def blank_bag(path, poses, *, clock=0.0, origin=None, world="map"):
             if origin:
                 latitude, longitude, _ = pymap3d.enu2geodetic(*pose[:3, 3], *origin, 0)
                 write("/fix", ns(seconds), fix_message(ns(seconds), latitude, longitude))
-            write("/image", ns(seconds + 0.01), frame_message(raw._replace(stamp=ns(seconds + clock))))
+            write(
+                "/image", ns(seconds + 0.01), frame_message(raw._replace(stamp=ns(seconds + clock)))
+            )
     return path
 
 
@@ -139,7 +141,9 @@ def test_dives_with_their_own_origins_are_laid_on_one_map(tmp_path):
         blank_bag(tmp_path / name, lane((0, 0, 0), (2, 0, 0)), origin=origin)
         for name, origin in (("first", (56, 3)), ("second", second_origin))
     ]
-    np.testing.assert_allclose([path[0] for path in paths_of(*bags).paths], [(0, 0), (40, 70)], atol=0.01)
+    np.testing.assert_allclose(
+        [path[0] for path in paths_of(*bags).paths], [(0, 0), (40, 70)], atol=0.01
+    )
 
 
 def test_a_ned_world_is_drawn_and_exported_with_north_up(tmp_path, result):
@@ -196,7 +200,9 @@ def test_the_report_works_in_a_browser_with_no_network(result, tmp_path):
         page, faults = browser.new_context(offline=True).new_page(), []
         page.on("pageerror", lambda error: faults.append(error))
         page.goto((tmp_path / "report.html").as_uri())
-        hostile, can = (page.locator(f"#pin-{c.id} ellipse").bounding_box() for c in result.contacts)
+        hostile, can = (
+            page.locator(f"#pin-{c.id} ellipse").bounding_box() for c in result.contacts
+        )
         assert (hostile["x"] > can["x"], hostile["y"] < can["y"]) == (True, True)
         playwright.expect(page.locator("#scale")).to_have_text(re.compile(r"\d m"))
         page.get_by_role("button", name="can ·").click()

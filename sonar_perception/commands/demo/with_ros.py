@@ -24,11 +24,11 @@ def through_node(
 ) -> Generator[Seen, None, None]:
     private.isolate()
     with (
+        open_player(sensor) as player,  # It outlasts the node, which would report it missing.
         tempfile.TemporaryDirectory() as state,
         private.running(
             "-m", "sonar_perception", "node", f"--state-folder={state}", *_options(settings, sensor)
         ),
-        open_player(sensor) as player,
     ):
         answers = player.listen(DETECTIONS_TOPIC, wire.DETECTIONS)
         overlays = player.listen(OVERLAY_TOPIC, wire.IMAGE)
