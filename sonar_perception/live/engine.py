@@ -8,6 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from sonar_perception.errors import SonarError
 from sonar_perception.live.journal import Journal
 from sonar_perception.live.recent import Arrival
 from sonar_perception.log import log
@@ -39,7 +40,13 @@ class Decoders:
 
     def __init__(self, sensor: SensorSettings) -> None:
         self.settings = Decoder(sensor).settings
-        self.of = lru_cache(MAX_HEADS)(lambda _frame_id: Decoder(self.settings))
+        self._of = lru_cache(MAX_HEADS)(lambda _frame_id: Decoder(self.settings))
+
+    def decode(self, arrival: Arrival) -> tuple[wire.Message, Frame, str]:
+        """The message's header, its frame, and the form that it came in."""
+        message = wire.deserialise(arrival.data, arrival.msgtype)
+        decoder = self._of(message.header.frame_id)
+        return message.header, decoder.decode(raw_frame(message, self.settings)), decoder.form
 
 
 class Change(NamedTuple):
@@ -58,7 +65,7 @@ class Engine:
         self.journal_lock = threading.Lock()  # Held for as long as a lesson takes.
         self._building = threading.Lock()  # Held while the next pipeline is made.
         self._processing = threading.Lock()  # Held for one frame, or to swap the pipeline.
-        self._shape: tuple[int, ...] | None = None
+        self._last_good: tuple[Arrival, Frame] | None = None  # None after a refused frame.
         self._decoders = Decoders(sensor)
         self.settings, self.journal = settings, self._open_journal(settings)
         self.pipeline = _warm_pipeline(settings, self.journal)
@@ -69,9 +76,14 @@ class Engine:
     ) -> Answer:
         """`with_motion` gives the frame its pose, for the tracker."""
         with self._processing:
-            header, frame, form = self._decode(arrival)
-            frame, self._shape = with_motion(frame), frame.image.shape
-            detections = self.pipeline.process(frame, arrival.boxes)
+            try:
+                header, frame, form = self._decoders.decode(arrival)
+                frame = with_motion(frame)
+                detections = self.pipeline.process(frame, arrival.boxes)
+            except SonarError:
+                self._last_good = None
+                raise
+            self._last_good = arrival, frame
             return Answer(header, frame, detections, self.pipeline, form)
 
     def validate(
@@ -87,8 +99,7 @@ class Engine:
         pipeline = _warm_pipeline(settings, journal)
         if decoders.settings == self._decoders.settings:
             decoders = self._decoders
-            if pipeline.regions == "roi" and pipeline.roi and self._shape:
-                check_inside(pipeline.roi, self._shape)
+        self._check_on_last_frame(pipeline, decoders)
         return Change(settings, decoders, journal)
 
     def apply(self, change: Change) -> None:
@@ -105,17 +116,24 @@ class Engine:
 
     def frame_of(self, arrival: Arrival) -> Frame:
         with self._processing:
-            return self._decode(arrival)[1]
+            return self._decoders.decode(arrival)[1]
 
     def teach(self, arrival: Arrival, boxes: Sequence[LabelledBox]) -> None:
         with self.editing() as journal:
             journal.add(Lesson(self.frame_of(arrival), list(boxes), complete=False))
 
-    def _decode(self, arrival: Arrival) -> tuple[wire.Message, Frame, str]:
-        message = wire.deserialise(arrival.data, arrival.msgtype)
-        decoder = self._decoders.of(message.header.frame_id)
-        decoder.need_fan = self.pipeline.needs_fan
-        return message.header, decoder.decode(raw_frame(message, decoder.settings)), decoder.form
+    def _check_on_last_frame(self, pipeline: Pipeline, decoders: Decoders) -> None:
+        """Refuse settings under which a stream that works now would be refused."""
+        last = self._last_good
+        if not last or decoders.settings.live_topic != self._decoders.settings.live_topic:
+            return
+        arrival, frame = last
+        if decoders is not self._decoders:
+            frame = decoders.decode(arrival)[1]
+        if pipeline.regions == "detect":
+            frame.require_fan()
+        elif pipeline.regions == "roi" and pipeline.roi:
+            check_inside(pipeline.roi, frame.image.shape)
 
     def _open_journal(self, settings: PipelineSettings) -> Journal:
         model = load_model(settings.model, threads=settings.threads, device=settings.device)

@@ -70,6 +70,11 @@ class SonarNode(LifecycleNode):  # type: ignore[misc]
                 service.callback = partial(_change_state, service.callback)
         self._watch = CallbackThread(self, "diagnostics")
         self._watch.every(DIAGNOSTICS_SECONDS, self._diagnose)
+
+    def start(self) -> None:
+        steps = (self.trigger_configure, self.trigger_activate) if self.options.autostart else ()
+        if any(step() != SUCCESS for step in steps):
+            raise SonarError(self.failure)
         self._watch.start()
 
     def on_configure(self, _: LifecycleState) -> TransitionCallbackReturn:

@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING
 import cv2
 from threadpoolctl import threadpool_limits
 
-from sonar_perception.errors import SonarError
 from sonar_perception.log import log
 from sonar_perception.messages import wire
 from sonar_perception.ros.context import ros_running
-from sonar_perception.ros.node import SUCCESS, SonarNode
+from sonar_perception.ros.node import SonarNode
 from sonar_perception.ros.threads import GroupExecutor
 
 if TYPE_CHECKING:
@@ -42,9 +41,7 @@ def run_node(*defaults: "DataclassInstance") -> None:
 
 
 def _serve(node: SonarNode) -> None:
-    steps = (node.trigger_configure, node.trigger_activate) if node.options.autostart else ()
-    if any(step() != SUCCESS for step in steps):
-        raise SonarError(node.failure)
+    node.start()
     executor = GroupExecutor(node, node.default_callback_group)
     node.executor = executor  # It is woken when a subscription is made, as for use_sim_time.
     while True:

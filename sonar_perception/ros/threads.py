@@ -62,7 +62,8 @@ class CallbackThread:
         """Wait for the callback that is running, and destroy the group's entities."""
         self._stopping = True
         self._executor.wake()
-        self._thread.join()
+        if self._thread.is_alive():
+            self._thread.join()
         self._executor.shutdown()
         for timer in self._timers:
             self.node.destroy_timer(timer)

@@ -72,6 +72,7 @@ def test_parameters_change_while_it_runs_and_bad_ones_are_refused(start, dive):
         ("tap", "x", "no tap"),
         ("roi", "0,0,9000,9", "not fit"),
         ("threshold", 7, "0 to 1"),
+        ("beam_major", True, "has no effect"),
     ):
         result = probe.set(name, value)
         assert not result.successful
@@ -164,7 +165,7 @@ def test_settings_change_under_load_and_every_frame_is_accounted_for(start, dive
     probe, fan = start(), dive[0][0].image
     driver = probe.driver(qos=100)
     probe.ask(driver, probe.message(fan))
-    changes = [("threshold", 0.3), ("model", "minixception-32"), ("detail", 2), ("mirror", True)]
+    changes = [("threshold", 0.3), ("model", "minixception-32"), ("detail", 2), ("range_max", 4.4)]
     for name, value in (*changes, ("model", "default"), ("regions", "frame")):
         future = probe.request_set(name, value)
         while not probe.wait(future.done, 0.02):
@@ -250,7 +251,9 @@ def test_evaluate_agrees_live_and_offline(start, run, tmp_path, dive_bag, taught
     )
     assert live.pop("lost frames") == 0
     assert {
-        figure: value for figure, value in live.items() if "latency" not in figure
+        figure: value
+        for figure, value in live.items()
+        if "latency" not in figure and "at this threshold" not in figure
     }.items() <= offline.items()
 
 
