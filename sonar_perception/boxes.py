@@ -12,13 +12,13 @@ from sonar_perception.records import Box, Indices
 RECALL_STEPS = np.linspace(0, 1, 101)
 
 
-def _rows(boxes: ArrayLike) -> NDArray[Any]:
+def box_rows(boxes: ArrayLike) -> NDArray[Any]:
     return np.asarray(boxes, np.float64).reshape(-1, 4)
 
 
 def intersections(first: ArrayLike, second: ArrayLike) -> NDArray[Any]:
     """The shared area of every pair."""
-    a, b = _rows(first)[:, None], _rows(second)[None]
+    a, b = box_rows(first)[:, None], box_rows(second)[None]
     sides = np.minimum(a[..., :2] + a[..., 2:], b[..., :2] + b[..., 2:])
     sides = np.maximum(sides - np.maximum(a[..., :2], b[..., :2]), 0)
     areas: NDArray[Any] = sides[..., 0] * sides[..., 1]
@@ -27,7 +27,7 @@ def intersections(first: ArrayLike, second: ArrayLike) -> NDArray[Any]:
 
 def pairwise_iou(first: ArrayLike, second: ArrayLike) -> NDArray[Any]:
     """Intersection over union of every pair."""
-    a, b = _rows(first), _rows(second)
+    a, b = box_rows(first), box_rows(second)
     shared = intersections(a, b)
     union = (a[:, 2] * a[:, 3])[:, None] + b[:, 2] * b[:, 3] - shared
     ratios: NDArray[Any] = shared / np.maximum(union, 1e-12)
