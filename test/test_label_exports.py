@@ -137,8 +137,8 @@ def test_entries_fit_by_stamp_number_or_page(tmp_path, caplog):
     assert [bool(boxes_of(tmp_path / "n.csv", *case)) for case in cases] == [True, False] * 2
 
 
-POLAR = SensorSettings(fov=70, range_max=10)
-POLAR_OPTIONS = ("--fov", 70, "--range-max", 10)
+POLAR = SensorSettings(fov=70)
+POLAR_OPTIONS = ("--fov", 70)
 ON_POLAR = {
     "yolo": {"ping.txt": "0 0.25 0.75 0.125 0.1", "classes.txt": "tyre"},
     "csv": {"b.csv": f"{HEADER}ping.png,24,210,16,30,tyre"},

@@ -126,8 +126,16 @@ OTHER_FORMS = {
     "cvat ellipse": {
         "b.xml": cvat('<ellipse label="tyre" cx="25" cy="40" rx="20" ry="15" rotation="90"/>')
     },
+    "cvat mask in a wide window": {
+        "b.xml": cvat(
+            '<mask label="tyre" rle="0, 0, 505, 3, 1967, 10, 9" '
+            'left="5" top="10" width="50" height="60"/>'
+        )
+    },
     "cvat mask": {
-        "b.xml": cvat('<mask label="tyre" rle="1" left="10" top="20" width="30" height="40"/>')
+        "b.xml": cvat(
+            '<mask label="tyre" rle="0, 1200" left="10" top="20" width="30" height="40"/>'
+        )
     },
     "studio polygon": {
         "b.json": studio({"points": [[10, 15], [20, 10], [40, 30]], "polygonlabels": ["tyre"]})
@@ -334,6 +342,10 @@ MASKS = {
         "a.png": outlined(mask((3, 2, 1)), (224, 224, 192)),
         "labelmap.txt": LABEL_MAP,
     },
+    "voc colours": {
+        "a.png": mask((192, 0, 0)),
+        "labelmap.txt": "background:::\n" + "a:::\n" * 8 + "tyre:::",
+    },
     "cvat numbers": {"a.png": mask(2), "labelmap.txt": LABEL_MAP},
     "cvat palette": {"a.png": with_palette(mask(1), [0, 0, 0, 3, 2, 1]), "labelmap.txt": LABEL_MAP},
     "palette": {"a.png": with_palette(mask(1), [9, 9, 9, 3, 2, 1]), "classes.txt": "tyre"},
@@ -454,6 +466,8 @@ BAD = [
     (yolo("0 0.5 0.5 1.1 0.1"), "line 1: YOLO boxes are shares of the frame"),
     (yolo("0 -0.1 0.5 0.1 0.1"), "line 1: YOLO boxes are shares of the frame"),
     (yolo("0 1 1 2 1 2 2"), "line 1: YOLO boxes are shares of the frame"),
+    ({"a.txt": "0 1 1 1 1", "data.yaml": "- a"}, "data.yaml: it needs `names`"),
+    ({"b.xml": cvat('<polygon points="1,2"/>')}, "a: a polygon needs pairs of x and y, not 2"),
     ({"a.txt": "0 1 1 1 1", "data.yaml": "nc: 2"}, "data.yaml: it needs `names`"),
     ({"a.txt": "0 1 1 1 1", "data.yaml": "names: [[a]]"}, "data.yaml: it needs `names`"),
     ({"a.txt": "0 1 1 1 1", "data.yaml": "names: ["}, "data.yaml: it is not YAML"),

@@ -72,7 +72,7 @@ def tiff_pages(file: Path) -> list[int]:
 
     In a file that is cut off, the last one is the first that cannot be read.
     """
-    numbers = []
+    numbers: list[int] = []
     with opened_picture(file) as picture:
         if picture.format != "TIFF" or not getattr(picture, "is_animated", False):
             return []

@@ -79,8 +79,16 @@ def _label_map(lines: list[str]) -> ClassList:
     for index, line in enumerate(lines):
         name, colour, *_ = (cell.strip() for cell in f"{line}:".split(":"))
         names[index] = name
-        if colour:
-            if len(channels := [_index(cell) for cell in colour.split(",")]) != 3:
-                raise SonarError(f"expected name:red,green,blue, not {line!r}")
-            colours[channels[0] << 16 | channels[1] << 8 | channels[2]] = name
+        channels = [_index(cell) for cell in colour.split(",")] if colour else _voc_colour(index)
+        if len(channels) != 3:
+            raise SonarError(f"expected name:red,green,blue, not {line!r}")
+        colours[channels[0] << 16 | channels[1] << 8 | channels[2]] = name
     return ClassList(names, colours)
+
+
+def _voc_colour(index: int) -> list[int]:
+    """Pascal VOC's palette deals the index's bits out to red, green and blue, from the top down."""
+    return [
+        sum((index >> (3 * level + channel) & 1) << (7 - level) for level in range(3))
+        for channel in range(3)
+    ]

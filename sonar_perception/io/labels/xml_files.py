@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import accumulate
 from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
@@ -100,7 +101,9 @@ def _cvat_box(shape: Element) -> Box | None:
     def value(name: str) -> float:
         return number(shape.get(name, 0), name)
 
-    if shape.tag in ("box", "mask"):
+    if shape.tag == "mask":
+        return _around_runs(shapes.box_from(shape.attrib), shape.get("rle", ""))
+    if shape.tag == "box":
         return shapes.rotated(shapes.box_from(shape.attrib), value("rotation"))
     if shape.tag == "ellipse":
         box = shapes.centred(value("cx"), value("cy"), 2 * value("rx"), 2 * value("ry"))
@@ -109,3 +112,17 @@ def _cvat_box(shape: Element) -> Box | None:
         cells = shape.get("points", "").replace(";", ",").split(",")
         return shapes.enclosing([number(cell, "a polygon's point") for cell in cells])
     return None
+
+
+def _around_runs(window: Box, runs: str) -> Box:
+    """A mask is the lengths of empty and filled runs in turn, row by row through its window."""
+    ends = list(accumulate(number(cell, "a mask's run") for cell in runs.split(",")))
+    corners: list[float] = []
+    for start, end in zip(ends[::2], ends[1::2], strict=False):
+        (top, left), (bottom, right) = divmod(start, window.width), divmod(end - 1, window.width)
+        if bottom > top:
+            left, right = 0, window.width - 1
+        if end > start:
+            corners += (window.x + left, window.y + top)
+            corners += (window.x + right + 1, window.y + bottom + 1)
+    return shapes.enclosing(corners)
