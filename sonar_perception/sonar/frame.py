@@ -4,11 +4,12 @@ from typing import Any, NamedTuple
 
 from numpy.typing import ArrayLike, NDArray
 
+from sonar_perception.boxes import box_rows
 from sonar_perception.errors import SonarError
 from sonar_perception.records import Grey
 from sonar_perception.sonar.beams import Beams, PolarPicture
 from sonar_perception.sonar.fan import Fan, FanGeometry, Table
-from sonar_perception.sonar.upright import UprightView, box_rows, upright_view
+from sonar_perception.sonar.upright import UprightView, upright_view
 
 __all__ = ["Beams", "FanGeometry", "Frame", "RawFrame", "check_size"]
 

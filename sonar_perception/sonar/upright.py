@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sonar_perception.boxes import box_rows
 from sonar_perception.records import Grey
 from sonar_perception.sonar.fan import Fan, Table
 
@@ -33,10 +34,6 @@ class UprightView(NamedTuple):
         """Boxes on this view as boxes on `Frame.image`."""
         turned = _turned(box_rows(boxes), self.image.shape, -self.quarter_turns % 4)
         return np.asarray(turned + np.array([self.left, self.top, 0, 0]))
-
-
-def box_rows(boxes: ArrayLike) -> Table:
-    return np.asarray(boxes, np.float64).reshape(-1, 4)
 
 
 def upright_view(image: Grey, fan: Fan | None) -> UprightView:
