@@ -13,7 +13,6 @@ from sonar_perception.datasets.crop_reader import CropReader
 from sonar_perception.datasets.dataset import Dataset, Example
 from sonar_perception.datasets.manifest import (
     FRAMES,
-    MANIFEST,
     CropRecord,
     FrameRecord,
     Manifest,
@@ -27,8 +26,6 @@ from sonar_perception.io.fingerprints import telling_fingerprints
 from sonar_perception.io.listing import image_files, printable
 from sonar_perception.io.picture_files import pages_of
 from sonar_perception.settings import SensorSettings
-
-__all__ = ["MANIFEST", "Records", "read_dataset"]
 
 LAZY_FROM_BYTES = 16 << 20  # A lazy data set keeps this much in memory: some 4,000 crops.
 
