@@ -12,10 +12,9 @@ from typing import NamedTuple
 
 import msgspec
 import numpy as np
-from scipy.optimize import linear_sum_assignment
-from scipy.spatial.distance import cdist
 
 from sonar_perception.errors import SonarError
+from sonar_perception.pipeline.assignment import optimal_pairs
 from sonar_perception.pipeline.pipeline import Pipeline
 from sonar_perception.review.coach import Coach
 from sonar_perception.review.editing import Sighting
@@ -157,6 +156,7 @@ def _owners(
     if not decided or not places:
         return {}
     gates = np.array([max(MIN_GATE, contact.length / 2) for contact in result.contacts])
-    costs = np.minimum(cdist(places, [place for place, _ in decided]) / gates[:, None], 1)
-    pairs = zip(*linear_sum_assignment(costs), strict=True)
-    return {int(row): decided[column][1] for row, column in pairs if costs[row, column] < 1}
+    offsets = np.array(places)[:, None] - [place for place, _ in decided]
+    costs = np.linalg.norm(offsets, axis=2) / gates[:, None]
+    pairs = optimal_pairs(np.where(costs < 1, costs, np.inf), 1)
+    return {row: decided[column][1] for row, column in pairs.items()}

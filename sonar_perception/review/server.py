@@ -67,7 +67,10 @@ def _bug(_: Request, error: Exception) -> Response:
 def listen(port: int) -> socket.socket:
     """A socket on loopback. Port 0 is any free one."""
     with blamed_on(f"cannot listen on port {port} (choose another, or leave --port out)", OSError):
-        return socket.create_server((LOOPBACK, port))
+        listener = socket.create_server((LOOPBACK, port))
+    # asyncio does this only for its own sockets. Without it, each small answer waits 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 class Server(uvicorn.Server):
