@@ -16,7 +16,7 @@ DIMENSIONS = 384  # Of the random projection, which keeps distances and saves ti
 SIZE_WEIGHT = 0.3  # Of the squared difference in log width and log height.
 SHORTLIST = 4000  # The nearest boxes, which are then re-ranked.
 BACKGROUND_SAMPLE = 200  # Boxes taken as weak negatives: most of a recording is something else.
-GAMMA = 1.0  # Of the RBF kernel.
+GAMMA = 3.0  # Of the RBF kernel.
 RIDGE_MARKED, RIDGE_BACKGROUND = 0.1, 2.0
 
 
