@@ -10,6 +10,7 @@ from sonar_perception.records import Box, Grey
 from sonar_perception.review.contacts import Chart, Reviewed
 from sonar_perception.review.editing import label_over
 from sonar_perception.review.recordings import Place
+from sonar_perception.review.tasks import Task
 from sonar_perception.review.workbench import Workbench
 from sonar_perception.sonar.crops import visible_part
 from sonar_perception.sonar.frame import FanGeometry
@@ -30,11 +31,11 @@ def status(bench: Workbench) -> Answer:
     for (source, name), count in snapshot.names.items():
         if source in library.recordings:
             names[name] += count
-    tasks = [vars(task) for task in bench.tasks.active]
-    if bench.scanner.scanned < library.count:
-        tasks.insert(
-            0, {"title": "Scanning", "done": bench.scanner.scanned, "total": library.count}
-        )
+    background = (
+        Task("Updating the timeline", bench.timeline.total, bench.timeline.done),
+        Task("Scanning", library.count, bench.scanner.scanned),
+    )
+    tasks = [*(task for task in background if task.done < task.total), *bench.tasks.active]
     chart = bench.desk.chart
     return {
         "project": str(bench.project.folder),
@@ -47,7 +48,7 @@ def status(bench: Workbench) -> Answer:
         "names": [{"name": name, "count": count} for name, count in names.items()],
         "complete": sum(source in library.recordings for source, _ in snapshot.complete),
         "model": _model(bench),
-        "scan": {"revision": bench.scanner.revision},
+        "timeline": bench.timeline.revision,
         "survey": {
             "possible": bench.desk.possible,
             "generation": chart.generation if chart else 0,
@@ -129,7 +130,7 @@ def timeline(bench: Workbench, source: int) -> Answer:
     threshold = bench.coach.fit.pipeline.threshold
     scores = [
         (place.number, round(best if (best := max(found, default=0)) >= threshold else 0, 2))
-        for place, found in dict(bench.scanner.scores).items()
+        for place, found in dict(bench.timeline.scores).items()
         if place.source == source
     ]
     lanes: dict[str, list[int]] = {"boxed": [], "carried": [], "complete": []}
@@ -142,7 +143,7 @@ def timeline(bench: Workbench, source: int) -> Answer:
             ):
                 if holds:
                     lane.append(numbers[key[1]])
-    return {"stride": bench.scanner.stride, "scores": scores, **lanes}
+    return {"stride": bench.timeline.stride, "scores": scores, **lanes}
 
 
 def png(image: Grey) -> bytes:

@@ -65,11 +65,11 @@ def timeline(bench: Workbench, source: int) -> Answer:
     return answers.timeline(bench, source)
 
 
-@route("GET", f"suggestion/{FRAME}")
-def suggestion(bench: Workbench, source: int, number: int) -> Place | None:
+@route("POST", "suggestion")
+def suggestion(bench: Workbench, passed: list[Place]) -> Place | None:
     complete = filter(None, map(bench.library.place, bench.project.snapshot().complete))
-    done, threshold = {Place(source, number), *complete}, bench.coach.fit.pipeline.threshold
-    return most_instructive(bench.library, done, dict(bench.scanner.scores), threshold)
+    done, threshold = {*passed, *complete}, bench.coach.fit.pipeline.threshold
+    return most_instructive(bench.library, done, dict(bench.timeline.scores), threshold)
 
 
 def _saved(bench: Workbench, edit: Edit) -> Answer:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 
 from sonar_perception.review.recordings import Library, Place
+from sonar_perception.review.timeline import NEAR_MISS
 
 # The worth of a frame in which the model is sure of everything. It may be sure and wrong, or
 # blind to an object, and only a frame that is chosen for its distance alone will show that.
@@ -14,7 +15,10 @@ UNSCANNED = 0.5  # The uncertainty that a frame is assumed to have until it is s
 
 def uncertainty(scores: Sequence[float], threshold: float) -> float:
     """1 where a proposal lies on the threshold, and 0 where all are certain either way."""
-    return max((float(np.interp(s, (0, threshold, 1), (0, 1, 0))) for s in scores), default=0.0)
+    return max(
+        (float(np.interp(s, (NEAR_MISS * threshold, threshold, 1), (0, 1, 0))) for s in scores),
+        default=0.0,
+    )
 
 
 def most_instructive(

@@ -15,6 +15,7 @@ from sonar_perception.review.project import Project, check_project_folder
 from sonar_perception.review.recordings import Library, open_recordings
 from sonar_perception.review.scanner import Scanner
 from sonar_perception.review.tasks import Tasks
+from sonar_perception.review.timeline import Timeline
 from sonar_perception.settings import SensorSettings
 from sonar_perception.settings.launching import launch_line
 from sonar_perception.settings.survey import SurveySettings
@@ -47,7 +48,8 @@ class Workbench:
         # A user's own model keeps its classes: else one correction would be all that it knew.
         extend = bool(base.labels) and name not in shipped_models()
         self.coach = Coach(base, self.project, self.library, extend=extend)
-        self.scanner = Scanner(self.library, self.coach)
+        self.scanner = Scanner(self.library, base)
+        self.timeline = Timeline(self.library, self.coach, self.scanner)
         self.desk = ContactDesk(setup.survey, setup.poses, self.library, self.coach)
         self.faults: list[str] = []
 
@@ -93,7 +95,7 @@ class Workbench:
         """Teaching and the page's own long tasks come first."""
         if self.coach.is_behind or self.tasks.active:
             return False
-        return self.scanner.step(self.project.snapshot())
+        return self.timeline.step() | self.scanner.step(self.project.snapshot())
 
     def _repeat(self, title: str, job: Callable[[], bool]) -> None:
         """Run a job until the server stops, and pause whenever it has nothing to do."""

@@ -171,6 +171,14 @@ def test_teach_accept_reject_and_save(serve, visit, lesson_bag, truth):
     expect(page.locator("#items .selected")).to_have_attribute("data-id", best["id"])
     expect(page.locator("#items .selected")).to_contain_text(best["name"])
 
+    x, y, width, height = best["box"]
+    drag(page, (x, y), (x + width, y + height))  # From a proposal's corner, a drag still draws.
+    settle(page)
+    assert [(one["box"], one["origin"]) for one in client.labels(8)] == [(best["box"], "drawn")]
+    press(page, "Delete")
+    client.wait_until_idle()
+    best, *_ = client("frames/1/8/proposals")
+    page.locator(f'#items [data-id="{best["id"]}"]').click()
     press(page, "a")
     assert [(one["box"], one["origin"]) for one in client.labels(8)] == [(best["box"], "accepted")]
     press(page, "x")

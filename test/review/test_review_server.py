@@ -96,6 +96,9 @@ def test_the_saved_model_is_the_one_that_teach_makes_from_the_same_frames(serve,
     assert [one["name"] for one in proposals] == [one.label for one in detections]
     assert {one["name"] for one in proposals} & {name for _, name in truth[9]}
     assert client.labels(9) == []
+    client.wait_until_idle()
+    best = max(one.objectness for one in detections)
+    assert dict(client("timeline/1")["scores"])[9] == round(best, 2)
 
 
 def test_similar_objects_come_once_for_each_track_from_all_recordings(
@@ -181,7 +184,7 @@ def test_a_damaged_frame_is_explained_and_the_others_serve(serve, dive, tmp_path
     client = serve(folder)
     client.wait_until_idle()
     assert "frame0.png" in client.refused("frames/1/0")
-    assert client("suggestion/1/3") == [1, 1]
+    assert client("suggestion", {"passed": [[1, 3]]}) == [1, 1]
     picture = np.frombuffer(client.request("api/frames/1/2/picture")[1], np.uint8)
     assert np.array_equal(cv2.imdecode(picture, 0), sp.open_source(folder).frame(2).image)
 

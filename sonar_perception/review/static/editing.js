@@ -1,5 +1,5 @@
 // What a person can do to the boxes of a frame. Each action is one edit, and one undo.
-import { get } from "./api.js";
+import { post } from "./api.js";
 import { clamp } from "./dom.js";
 import { askName } from "./namer.js";
 import { jumpTo } from "./navigation.js";
@@ -167,10 +167,14 @@ export const toggleEmpty = () =>
     return mark(!state.frame.complete);
   });
 
+const passed = []; // Frames that were left for a suggested one. A skipped one is not offered again.
+
 async function goToSuggested() {
-  const { source, number } = state.place;
-  const suggested = await get(`suggestion/${source}/${number}`);
-  await (suggested ? jumpTo(...suggested) : toast("Every other frame is complete"));
+  passed.push([state.place.source, state.place.number]);
+  const suggested = await post("suggestion", { passed });
+  if (suggested) return jumpTo(...suggested);
+  passed.length = 0;
+  toast("Every other frame is complete, or was skipped");
 }
 
 export const suggest = () => inTurn(goToSuggested);

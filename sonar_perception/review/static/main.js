@@ -9,13 +9,14 @@ import "./pointer.js";
 import "./similar.js";
 import "./timeline.js";
 import { goTo, placeInAddress } from "./navigation.js";
-import { state, update } from "./state.js";
+import { isUnnamed, onChange, state } from "./state.js";
 import { refreshStatus, watchServer } from "./sync.js";
 import { toast } from "./toasts.js";
 
 await refreshStatus();
 if (state.status) {
-  update({ name: state.status.names[0]?.name ?? null });
+  // A class may also arrive by an import, or from another tab.
+  onChange(() => (state.name ??= state.status.names.find((one) => !isUnnamed(one))?.name ?? null));
   if (state.status.warnings.length) toast(state.status.warnings.join(" "), "error");
   await goTo(...placeInAddress());
   watchServer();

@@ -16,6 +16,12 @@ function nextStep() {
       "Find an object with ← → or the timeline, and drag a box around it. If a dashed proposal fits, press A.",
     ];
   }
+  if (complete >= ENOUGH_FRAMES && model.check && !kinds.includes("carried")) {
+    return [
+      "Ready to save?",
+      "Save the model once few are missed or false. More frames improve it.",
+    ];
+  }
   if (state.frame?.complete)
     return ["This frame is complete.", "Press N for the frame that would teach the model most."];
   if (kinds.includes("carried"))
@@ -23,13 +29,7 @@ function nextStep() {
       "A carried box waits.",
       "A accepts it, Shift+A accepts its whole track, and X removes it.",
     ];
-  if (complete >= ENOUGH_FRAMES && model.check) {
-    return [
-      "Ready to save?",
-      "Save the model once few are missed or false. More frames improve it.",
-    ];
-  }
-  const heading = `Frame ${complete + 1}${complete < ENOUGH_FRAMES ? ` of about ${ENOUGH_FRAMES}` : ""}.`;
+  const heading = `${complete}${complete < ENOUGH_FRAMES ? ` of about ${ENOUGH_FRAMES}` : ""} done.`;
   if (state.frame && hasObjects())
     return [
       heading,
@@ -42,7 +42,7 @@ function nextStep() {
     ];
   return [
     heading,
-    "Drag a box around each object, then press Enter. With no object here, Enter marks the frame empty.",
+    "Box each object and press Enter, which marks a frame without boxes empty. If unsure, skip with N.",
   ];
 }
 

@@ -3,6 +3,7 @@ import { $, clamp, drag } from "./dom.js";
 import { add, rename, reshape } from "./editing.js";
 import { pause } from "./navigation.js";
 import { isProposal, items, state, update } from "./state.js";
+import { toast } from "./toasts.js";
 import { view } from "./viewer.js";
 
 const CLICK_PIXELS = 4; // A shorter drag is a click.
@@ -41,7 +42,7 @@ function onPress(press) {
   const { handle } = press.target.dataset;
   const hit = items().find(({ id }) => id === press.target.closest(".box")?.dataset.id);
   // A drag inside a proposal draws, since a wrong proposal often lies over the right object.
-  const held = hit && !press.shiftKey && (handle || !isProposal(hit)) ? hit : null;
+  const held = hit && !press.shiftKey && !isProposal(hit) ? hit : null;
   const start = view.at(press);
   let box = null;
 
@@ -59,8 +60,9 @@ function onPress(press) {
   const onRelease = async (_, cancelled) => {
     const { draft } = state;
     if (!box) return update({ selected: hit?.id });
-    if (!cancelled && Math.min(box[2], box[3]) >= MIN_SIDE)
-      await (held ? reshape(held, box, frame) : add(box, frame));
+    if (cancelled) toast("The drag was interrupted, so nothing changed");
+    else if (Math.min(box[2], box[3]) < MIN_SIDE) toast("That box is too thin, so nothing changed");
+    else await (held ? reshape(held, box, frame) : add(box, frame));
     if (state.draft === draft) update({ draft: null });
   };
   drag(overlay, press, onMove, onRelease);

@@ -4,6 +4,8 @@ import { $, drag, drawingOn } from "./dom.js";
 import { jumpTo, step, togglePlay } from "./navigation.js";
 import { onChange, recording, state } from "./state.js";
 
+const NAME_LETTERS = 17;
+
 const canvas = $("timeline");
 const colour = (name) => getComputedStyle(canvas).getPropertyValue(`--${name}`);
 
@@ -12,8 +14,8 @@ let fetchedFor = "";
 let fetching = false;
 
 async function fetchLanes() {
-  const { revision, scan } = state.status;
-  const wanted = `${state.place.source}/${revision}/${scan.revision}`;
+  const { revision, timeline } = state.status;
+  const wanted = `${state.place.source}/${revision}/${timeline}`;
   if (fetching || wanted === fetchedFor) return;
   [fetching, fetchedFor] = [true, wanted];
   const { source } = state.place;
@@ -65,8 +67,11 @@ function showPosition() {
   const { frame, place, playing } = state;
   if (document.activeElement !== $("number")) $("number").value = place.number + 1;
   $("count").textContent = recording().count;
-  $("when").textContent = $("when").title =
-    frame?.name || (frame?.seconds == null ? "" : clock(frame.seconds));
+  const name = frame?.name ?? "";
+  // File names differ at their ends.
+  const shortened = name.length > NAME_LETTERS ? `…${name.slice(1 - NAME_LETTERS)}` : name;
+  $("when").textContent = shortened || (frame?.seconds == null ? "" : clock(frame.seconds));
+  $("when").title = name;
   $("play")
     .querySelector("use")
     .setAttribute("href", playing ? "#i-pause" : "#i-play");

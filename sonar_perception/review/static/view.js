@@ -27,11 +27,18 @@ export class View {
     return [this.element.clientWidth, this.element.clientHeight];
   }
 
-  // Show this rectangle whole, unless it is the one that is already being looked at.
+  // Look at this rectangle. Frames change their size with the sonar's range, and the zoom stays.
   frame(bounds) {
     if (String(bounds) === String(this.#bounds)) return;
+    const zoom = this.scale / this.#fitting;
+    const shares = this.centre().map(
+      (at, axis) => (at - this.#bounds[axis]) / this.#bounds[axis + 2],
+    );
     this.#bounds = bounds;
     this.fit();
+    if (zoom === 1) return;
+    this.scale *= zoom;
+    this.centreOn(...shares.map((share, axis) => bounds[axis] + share * bounds[axis + 2]));
   }
 
   fit() {

@@ -42,7 +42,9 @@ function drawBox(item, box) {
   const selected = item.id === state.selected;
   const overruled = isProposal(item) && state.frame.complete;
   const roomy = Math.min(width, height) > ROOM_FOR_SIDE_HANDLES;
-  const handles = selected ? Object.entries({ ...HANDLES, ...(roomy && SIDE_HANDLES) }) : [];
+  // A better box is often begun at a proposal's corner, so only a label has handles.
+  const handles =
+    selected && !isProposal(item) ? Object.entries({ ...HANDLES, ...(roomy && SIDE_HANDLES) }) : [];
   const score = isProposal(item) ? ` ${item.score.toFixed(2)}` : "";
   return svg(
     "g",
