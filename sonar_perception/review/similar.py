@@ -89,10 +89,15 @@ def _relevance(
 ) -> Floats:
     """Kernel ridge regression of the marked boxes against a sample of all boxes."""
     marked = np.vstack([like, *unlike])
-    background = rows[:: -(-len(rows) // BACKGROUND_SAMPLE)]
+    step = -(-len(rows) // BACKGROUND_SAMPLE)
+    background = rows[::step]
     centres = np.vstack([marked, background])
     ridges = np.repeat([RIDGE_MARKED, RIDGE_BACKGROUND], [len(marked), len(background)])
     kernel = np.exp(-GAMMA * _squared_distances(centres, centres)) + np.diag(ridges)
-    weights = np.linalg.solve(kernel, (np.arange(len(centres)) < len(like)).astype(float))
+    inverse = np.linalg.inv(kernel)
+    weights = inverse[:, : len(like)].sum(axis=1)  # The targets are 1 for `like`, and else 0.
     scores: Floats = np.exp(-GAMMA * _squared_distances(rows[near], centres)) @ weights
+    # A box that is in the sample gets its leave-one-out score, or it would count against itself.
+    sampled = near % step == 0
+    scores[sampled] = (-weights / inverse.diagonal())[len(marked) + near[sampled] // step]
     return scores
