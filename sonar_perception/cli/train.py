@@ -20,12 +20,14 @@ def train(
     network: Annotated[
         str | None, Option(help="Such as resnet20-96 or autoencoder-32; or compact, or detector.")
     ] = None,
-    start: Annotated[str | None, Option(help="The model to fine-tune.")] = None,
+    start: Annotated[
+        str | None, Option(help="The model to fine-tune. For the detector, the default is general.")
+    ] = None,
     width: Annotated[int | None, Option(help="Default: the paper's.")] = None,
     recipe: Annotated[
         str | None,
         Option(
-            help="short or paper; for the detector, detector-tuning or (from scratch) detector."
+            help="short, paper or transferable. The detector: detector-tuning, or detector (anew)."
         ),
     ] = None,
     epochs: int | None = None,

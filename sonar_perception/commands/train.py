@@ -21,6 +21,7 @@ from sonar_perception.models.catalogue import (
     model_file,
 )
 from sonar_perception.models.detector import Detector
+from sonar_perception.models.detector_design import DetectorDesign
 from sonar_perception.models.encoder import Encoder
 from sonar_perception.models.model import Model
 from sonar_perception.models.onnx.runtime import Runtime
@@ -138,7 +139,8 @@ def _detector(
         licence=turntable.LICENCE if public else parent.licence if parent else OPEN_LICENCE,
     )
     ranges = detector_ranges(graph, design, [frame.image for frame in frames])
-    card = DetectorCard(**structs.asdict(design) | {"provenance": origin, "int8_ranges": ranges})
+    fields = {name: getattr(design, name) for name in DetectorDesign.__struct_fields__}
+    card = DetectorCard(**fields, provenance=origin, int8_ranges=ranges)
     card = structs.replace(card, threshold=choose_threshold(Detector(card, graph, runtime)))
     model.with_detector(Detector(card, graph, runtime)).save(output)
     checkpoint.unlink()

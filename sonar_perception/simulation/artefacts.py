@@ -49,7 +49,7 @@ def multipath(random: Generator, echoes: Echoes) -> Floats:
     ghosts, delay = np.zeros_like(echoes.solids), random.integers(10, len(echoes.solids) // 2)
     ghosts[delay:] = echoes.solids[:-delay]
     ghosts = blur(ghosts, random.uniform(1, 2.5), random.uniform(1.5, 6))
-    broken = np.exp(1.2 * smooth_noise(random, ghosts.shape, random.integers(30, 160), 20))
+    broken = np.exp(1.2 * smooth_noise(random, ghosts.shape, int(random.integers(30, 160)), 20))
     power: Floats = ghosts * broken * from_decibels(random.uniform(-22, -9))
     return power
 

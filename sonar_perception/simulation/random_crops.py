@@ -72,7 +72,7 @@ def _framing(outline: Vector, size: int, random: Generator) -> Vector:
     low, high = points.min(axis=0), points.max(axis=0)
     sides = np.maximum(high - low, 9) * random.uniform(0.95, 1.45, 2) + random.uniform(0, 9, 2)
     centre = (low + high) / 2 + sides * random.normal((0, -0.03), 0.045)
-    return np.column_stack([turn, sides / 2 - centre]) * (size / sides)[:, None]
+    return np.asarray(np.column_stack([turn, sides / 2 - centre]) * (size / sides)[:, None])
 
 
 def crop_of(patch: Patch, size: int, random: Generator) -> Crop:

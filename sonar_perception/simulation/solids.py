@@ -41,7 +41,9 @@ class Solid(NamedTuple):
         return cls(kinds, centres, axes, np.tile(np.array(material, float), (len(parts), 1)))
 
     def transformed(self, linear: Vector, shift: ArrayLike = 0) -> "Solid":
-        return self._replace(centres=self.centres @ linear.T + shift, axes=linear @ self.axes)
+        return self._replace(
+            centres=self.centres @ linear.T + np.asarray(shift), axes=linear @ self.axes
+        )
 
     def placed(self, position: ArrayLike, radius: float, yaw: float, roll: float = 0) -> "Solid":
         """A normalised solid at this size, with the middle of its base at `position`."""
@@ -81,14 +83,14 @@ def rotation(axis: int, angle: float) -> Vector:
 
 
 def part(kind: int, centre: ArrayLike, half_sides: ArrayLike, turned: Vector = UPRIGHT) -> Part:
-    return Part(int(kind), np.zeros(3) + centre, turned * np.asarray(half_sides, float))
+    return Part(int(kind), np.full(3, centre, float), turned * np.asarray(half_sides, float))
 
 
 def rod(start: ArrayLike, end: ArrayLike, radius: float, kind: int = CYLINDER) -> Part:
     x, y, z = half = np.subtract(end, start) / 2
     turned = rotation(2, np.arctan2(y, x)) @ rotation(1, np.arctan2(np.hypot(x, y), z))
     length = 1.05 * float(np.linalg.norm(half))  # A little over, to close the joints of a line.
-    return part(kind, half + start, (radius, radius, length), turned)
+    return part(kind, np.add(half, start), (radius, radius, length), turned)
 
 
 def polyline(points: Vector, radius: float) -> list[Part]:
@@ -102,4 +104,4 @@ def circle(angles: Vector) -> Vector:
 
 def arc(radius: float, thickness: float, angle: float = TURN, centre: ArrayLike = 0) -> list[Part]:
     points = circle(np.linspace(0, angle, int(angle * 3.5) + 2))
-    return polyline(radius * points + centre, thickness)
+    return polyline(np.add(radius * points, centre), thickness)

@@ -117,15 +117,15 @@ class _Student(nn.Module):
         errors = self.decoder(taps["shape"][:count]).float() - clean.nan_to_num()
         denoising = (errors.square() * clean[:, :1, :1, :1].isfinite()).mean()
         distillation = functional.mse_loss(taps["texture"][count:].float(), targets.float())
-        loss: Tensor = contrastive_loss(projections, pairs.identities[:, 0])
-        return loss + DENOISING_WEIGHT * denoising + DISTILLATION_WEIGHT * distillation
+        loss: Tensor = DENOISING_WEIGHT * denoising + DISTILLATION_WEIGHT * distillation
+        return loss + contrastive_loss(projections, pairs.identities[:, 0])
 
 
 def _draw_pairs(views: Views, size: int, random: np.random.Generator) -> Pairs:
     drawn = zip(*islice(views.draw(size, random), 2 * PAIRS_PER_EPOCH), strict=True)
     crops, clean, identities = (torch.from_numpy(np.stack(column)) for column in drawn)
     columns = (crops[:, None], clean.permute(0, 3, 1, 2), identities)
-    return Pairs(*(column.unflatten(0, (-1, 2)) for column in columns))
+    return Pairs(*(torch.unflatten(column, 0, (-1, 2)) for column in columns))
 
 
 def fit_compact(training: Training, examples: Sequence[Example]) -> tuple[nn.Module, list[Path]]:

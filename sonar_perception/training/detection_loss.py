@@ -1,4 +1,4 @@
-"""What each of the detector's cells should say, and the loss for what it does say."""
+"""What each of the detector's cells should say, and the losses for what it does say."""
 
 import numpy as np
 import torch
@@ -12,6 +12,7 @@ CORE, RIM = 0.2, 0.4  # Distances from a box's centre, in box sizes, where centr
 MIN_SPAN = 2.5  # In cells. A smaller box is taken to be this large, so that some cell claims it.
 MIN_SIDE = 6  # In pixels. A box that is smaller both ways counts as neither object nor seabed,
 MIN_SHOWN = 0.5  # and so does one with less than this share on the tile.
+DISTILLATION_WEIGHT = 40  # Of a mean over cells, against a detection loss that is one over boxes.
 CELLS_PER_BOX = 8  # The weights even out boxes that have more cells than this, or fewer.
 
 
@@ -60,3 +61,11 @@ def detection_loss(cells: Tensor, targets: Tensor) -> Tensor:
     focal_loss = cross_entropy * (logits.sigmoid() - quality).square()
     iou_loss = -centreness * iou.log()
     return (weight * (focal_loss + iou_loss)).sum() / (weight * centreness).sum().clamp(min=1)
+
+
+def distillation_loss(cells: Tensor, taught: Tensor) -> Tensor:
+    """For differing from another detector: in scores, and in the boxes that it is sure of."""
+    scores = taught[:, 0].sigmoid()
+    scoring = functional.binary_cross_entropy_with_logits(cells[:, 0], scores, reduction="none")
+    boxing = scores.square() * (cells[:, 1:] - taught[:, 1:]).abs().mean(1)
+    return DISTILLATION_WEIGHT * (scoring + boxing).mean((1, 2)).sum() / max(len(cells), 1)

@@ -1,18 +1,19 @@
 """Train the detector, from scratch or from a stored one, on simulated and recorded frames."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from sonar_perception.datasets.dataset import LabelledFrame
 from sonar_perception.io.fingerprints import fingerprint
 from sonar_perception.models.detector_design import DetectorDesign, DetectorSizes, View
 from sonar_perception.records import Indices
-from sonar_perception.training.detection_loss import cell_targets, detection_loss
+from sonar_perception.training.detection_loss import cell_targets, detection_loss, distillation_loss
 from sonar_perception.training.export import export_graph, import_weights
 from sonar_perception.training.loop import checkpoint_for, choose_device, fit
 from sonar_perception.training.nets.registry import build_detector
@@ -41,18 +42,26 @@ def fit_detector(
     seed: int = 0,
     device: str = "auto",
 ) -> tuple[bytes, Path]:
-    """Return the stored graph, and the checkpoint to remove once it is safely written."""
+    """Return the stored graph, and the checkpoint to remove once it is safely written.
+
+    Fine-tuning is by learning without forgetting: on simulated tiles the network is held to the
+    answers that it started with. Their true boxes would not keep what other recordings taught it.
+    """
     torch.manual_seed(seed)
     network, place = build_detector(design), choose_device(device)
     if start:
         import_weights(network, start)
-    network.to(place)
+    network.to(place, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    original = deepcopy(network).eval().requires_grad_(False) if start and frames else None
     recorded = RecordedPictures(frames)
     simulated = round(TILES_PER_EPOCH * (recipe.simulated if frames else 1))
     images = targets = torch.zeros(0)
 
     def start_epoch(random: np.random.Generator) -> None:
         nonlocal images, targets
+        for module in network.modules():
+            if original and isinstance(module, nn.BatchNorm2d):
+                module.eval()  # One sonar's statistics must not replace those of many.
         tiles = list(
             chain(
                 islice(simulated_tiles(design, random), simulated),
@@ -63,8 +72,14 @@ def fit_detector(
         targets = torch.from_numpy(np.stack([cell_targets(tile, design.stride) for tile in tiles]))
 
     def batch_loss(batch: Indices, _: np.random.Generator) -> Tensor:
-        cells = network(images[batch].to(place, torch.float32))["cells"]
-        return detection_loss(cells.float(), targets[batch].to(place))
+        inputs, wanted = images[batch].to(place, torch.float32), targets[batch].to(place)
+        cells = network(inputs)["cells"].float()
+        if not original:
+            return detection_loss(cells, wanted)
+        replayed = torch.from_numpy(batch < simulated).to(place)
+        taught = original(inputs[replayed])["cells"].float()
+        learning = detection_loss(cells[~replayed], wanted[~replayed])
+        return learning + distillation_loss(cells[replayed], taught)
 
     identity = [(fingerprint(frame.image), frame.boxes, frame.scene) for frame in frames]
     checkpoint = checkpoint_for(recipe, seed, start, identity, design.sizes, design.stride)

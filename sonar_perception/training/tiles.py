@@ -36,7 +36,7 @@ def cut_tile(source: Picture, design: DetectorDesign, random: Generator) -> Pict
     centre = centre.clip(size / 2 - slack, size / 2 + slack)
     linear = np.diag([random.choice([-1.0, 1.0]), 1.0])
     if random.random() < 0.12:  # A scanning sonar looks every way.
-        linear = np.rot90(linear, random.integers(1, 4))
+        linear = np.rot90(linear, int(random.integers(1, 4)))
     if random.random() < 0.3:
         linear = linear * np.exp(random.normal(0, 0.12, 2))
     shift = np.rint(TILE / 2 - linear @ centre)
