@@ -7,7 +7,18 @@ import cv2
 from threadpoolctl import threadpool_limits
 
 QUICK = ("yolo", "networks", "node", "offline", "seeking", "accuracy")
-SLOW = ("scaling", "training", "teaching", "left_out", "pictures", "review", "memory", "soak")
+SLOW = (
+    "scaling",
+    "training",
+    "teaching",
+    "left_out",
+    "pictures",
+    "review",
+    "memory",
+    "soak",
+    "surveys",
+    "survey_speed",
+)
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - {*QUICK, *SLOW}:
