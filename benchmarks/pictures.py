@@ -4,7 +4,7 @@ import numpy as np
 
 from benchmarks.shared import frames_of
 from benchmarks.viewers import VIEWERS, Shown
-from sonar_perception import Box, Frame, Pipeline, SonarError
+from sonar_perception import Box, Detection, Frame, Pipeline, SonarError
 from sonar_perception.datasets.dataset import LabelledFrame
 from sonar_perception.evaluation.detection import ScoredFrame, f1_score
 from sonar_perception.evaluation.timing import time_sides
@@ -32,6 +32,13 @@ def _position_error(boxes: list[Box], moved: list[Box], plain: Frame, shown: Fra
     return max(map(np.linalg.norm, gaps), default=0) / RANGE
 
 
+def _in_labelled_part(found: list[Detection], shown: Shown) -> list[Detection]:
+    if not shown.labelled:
+        return found
+    centres = (np.add(d.box[:2], np.divide(d.box[2:], 2)) for d in found)
+    return [d for d, xy in zip(found, centres, strict=True) if shown.labelled.clearance(*xy) > 0]
+
+
 def viewer_table(frames: list[LabelledFrame], pipeline: Pipeline, names: list[str]) -> Table:
     """Each viewer's pictures are one stream, with no setting but the range."""
     decoder = _decoder()
@@ -49,7 +56,7 @@ def viewer_table(frames: list[LabelledFrame], pipeline: Pipeline, names: list[st
                 refused += 1
                 scored.append(ScoredFrame(truth, []))
             else:
-                scored.append(ScoredFrame(truth, pipeline.process(frame)))
+                scored.append(ScoredFrame(truth, _in_labelled_part(pipeline.process(frame), shown)))
                 errors.append(_position_error(boxes, moved, plain, frame))
         found, named = (f1_score(scored, named=named) for named in (False, True))
         rows.append([name, found, named, round(100 * max(errors), 2), refused])

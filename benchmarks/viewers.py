@@ -22,6 +22,7 @@ class Shown(NamedTuple):
 
     picture: Grey
     matrix: Table = np.eye(2, 3)
+    labelled: Fan | None = None  # The only part whose objects are labelled, if there are others.
 
     def boxes(self, plain: list) -> Table:
         rows = np.reshape(plain, (-1, 4))
@@ -87,7 +88,7 @@ def with_graticule(
 
 
 def side_panel(image: Grey, _: Fan) -> Shown:
-    picture, matrix = padded(image, left=200, colour=(60,))
+    picture, matrix, _ = padded(image, left=200, colour=(60,))
     for row, text in enumerate(("Range 3.0 m", "Gain 40 %", "Frequency 3.0 MHz", "Recording")):
         picture = with_text(picture, text, 12, 40 + 30 * row)
     return Shown(picture, matrix)
@@ -98,7 +99,7 @@ def screenshot(image: Grey, fan: Fan) -> Shown:
     background, table = (48, 32, 24), colour_table("copper")
     coloured = np.where(inside(image.shape, fan)[..., None], table[image], np.uint8(background))
     coloured = with_graticule(coloured, fan, (200, 200, 200), line=cv2.LINE_AA)
-    picture, matrix = padded(coloured, 50, 30, 40, 260, background)
+    picture, matrix, _ = padded(coloured, 50, 30, 40, 260, background)
     picture[:28], picture[28:, -190:] = (235, 235, 235), (70, 70, 70)
     picture[100:356, -235:-215] = table[::-1, None]
     cv2.circle(picture, (62, 112), 26, (220, 140, 0), cv2.FILLED)
@@ -106,17 +107,32 @@ def screenshot(image: Grey, fan: Fan) -> Shown:
     return Shown(jpeg(with_text(picture, "Depth 12.4 m", picture.shape[1] - 175, 70), 92), matrix)
 
 
-def widened(image: Grey, fan: Fan, degrees: float) -> Shown:
-    """The fan as the middle of a wider one, whose other beams hold speckle of its own levels."""
-    half = math.radians(degrees) / 2
+def _with_room(image: Grey, fan: Fan, half_fov: float) -> tuple[Grey, Table, Fan]:
     reach = math.ceil(fan.far / fan.stretch - fan.apex_x) + 4
-    lowest = fan.apex_y - fan.far * min(0, math.cos(half))
-    picture, matrix = padded(image, 0, max(0, math.ceil(lowest) - len(image)), reach, reach)
-    fan = fan._replace(apex_x=fan.apex_x + reach)
+    lowest = fan.apex_y - fan.far * min(0, math.cos(half_fov))
+    picture, matrix, _ = padded(image, 0, max(0, math.ceil(lowest) - len(image)), reach, reach)
+    return picture, matrix, fan._replace(apex_x=fan.apex_x + reach)
+
+
+def in_speckle(image: Grey, fan: Fan, degrees: float) -> Shown:
+    """The fan as the middle of a wider one, whose other beams hold even speckle."""
+    half = math.radians(degrees) / 2
+    picture, matrix, fan = _with_room(image, fan, half)
     wide = inside(picture.shape, fan._replace(near=0, bearing_min=-half, bearing_max=half))
     noise = cv2.blur(np.random.default_rng(0).normal(0, 20, picture.shape), (2, 2))
     speckle = (np.median(image[image > 0]) + noise).clip(1, 255).astype(np.uint8)
     return Shown(np.where(wide & (picture == 0), speckle, picture), matrix)
+
+
+def unfolded(image: Grey, fan: Fan, degrees: float) -> Shown:
+    """The fan as the middle of a wider one, whose other beams hold its mirror images."""
+    half, edge = math.radians(degrees) / 2, fan.bearing_max - 0.01
+    picture, matrix, fan = _with_room(image, fan, half)
+    radii, bearings = fan.to_polar(*(np.indices(picture.shape, np.float32)[::-1] + 0.5))
+    folded = np.abs((bearings - edge) % (4 * edge) - 2 * edge) - edge
+    x, y = np.moveaxis(fan.from_polar(radii, folded) - 0.5, -1, 0).astype(np.float32)
+    wide = cv2.remap(picture, x, y, cv2.INTER_NEAREST) * (np.abs(bearings) <= half)
+    return Shown(wide, matrix, fan)
 
 
 def tinted(table: Table) -> Viewer:
@@ -146,7 +162,9 @@ VIEWERS: dict[str, Viewer] = {
     "amber": tinted(RAMP * (0, 0.75, 1)),
     "blue": tinted(RAMP ** (0.7, 1.3, 2.0)),
     "jet as JPEG": lambda image, _: Shown(jpeg(colour_table("jet")[image])),
-    "180 degrees": lambda image, fan: widened(image, fan, 180),
-    "360 degrees": lambda image, fan: widened(image, fan, 360),
+    "180 degrees, mirrored": lambda image, fan: unfolded(image, fan, 180),
+    "360 degrees, mirrored": lambda image, fan: unfolded(image, fan, 360),
+    "180 degrees, in speckle": lambda image, fan: in_speckle(image, fan, 180),
+    "360 degrees, in speckle": lambda image, fan: in_speckle(image, fan, 360),
     "screenshot": screenshot,
 }
