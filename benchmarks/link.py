@@ -15,6 +15,7 @@ from sensor_msgs.msg import Image
 from std_srvs.srv import Trigger
 from vision_msgs.msg import Detection2DArray
 
+from benchmarks.survey_speed import fill_store
 from sonar_perception.datasets.dataset import LabelledFrame
 from sonar_perception.messages import wire
 from sonar_perception.messages.boxes import boxes_message
@@ -38,14 +39,20 @@ def on_loopback() -> Iterator[None]:
 class Link(Player):
     @classmethod
     @contextmanager
-    def to(cls, name: str) -> Iterator["Link"]:
-        """`name` is a kind of peer, or anything else for our node."""
+    def to(cls, name: str, contacts: int = 0) -> Iterator["Link"]:
+        """`name` is a kind of peer, or anything else for our node with so many contacts."""
         with tempfile.TemporaryDirectory() as state:
+            if contacts:
+                fill_store(Path(state, name, "sonar_perception", "contacts.db"), contacts)
             ours = ("-m", "sonar_perception", "node", "--state-folder", state)
             program = ("-m", "benchmarks.peer", name) if name in ("echo", "eager") else ours
             remaps = ("--ros-args", "-r", f"__ns:=/{name}", "--log-level", "error")
             with private.running(*program, *remaps) as process:
-                yield cls(name, psutil.Process(process.pid))
+                link = cls(name, psutil.Process(process.pid))
+                try:
+                    yield link
+                finally:
+                    link.node.destroy_node()
 
     def __init__(self, name: str, process: psutil.Process) -> None:
         super().__init__(rclpy.create_node("driver", namespace=name), SensorSettings())
@@ -54,7 +61,9 @@ class Link(Player):
         self.answer_times: list[float] = []
         self._sent: dict[int, float] = {}
         self._driver = self.node.create_publisher(Image, "sonar/image", 10)
-        self.node.create_subscription(Image, FEATURES_TOPIC, self._heard, 100, raw=True)
+        self._features = self.node.create_subscription(
+            Image, FEATURES_TOPIC, self._heard, 100, raw=True
+        )
         self._diagnostics = self.listen("/diagnostics", "diagnostic_msgs/msg/DiagnosticArray")
         self._lessons = self.node.create_publisher(Detection2DArray, TEACH_TOPIC, 10)
         self.receipts = self.listen(RECEIPTS_TOPIC, "diagnostic_msgs/msg/DiagnosticArray")
@@ -64,6 +73,11 @@ class Link(Player):
     def _heard(self, content: bytes) -> None:
         self.answer_times.append(now := time.perf_counter())
         self.latencies.append(now - self._sent.pop(wire.peek_stamp(content)))
+
+    def leave_driving_to_player(self) -> None:
+        """For a replay, whose frames have a type and stamps of their own."""
+        self.node.destroy_publisher(self._driver)
+        self.node.destroy_subscription(self._features)
 
     def teach(self, frame: LabelledFrame) -> None:
         header = wire.new_header(self.publish(frame.image), "")

@@ -1,19 +1,26 @@
 """The node beside plain rclpy nodes, and what it costs to keep running."""
 
 import signal
+import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from pathlib import Path
 
 import cv2
 
 from benchmarks.link import Link, on_loopback
 from benchmarks.shared import compared, frames_of
-from sonar_perception import Frame, Pipeline
+from sonar_perception import Frame, Pipeline, open_source
 from sonar_perception.datasets.dataset import LabelledFrame
+from sonar_perception.evaluation.simulated_survey import SimulatedSurvey
 from sonar_perception.evaluation.timing import Timing
+from sonar_perception.io.replay import labelled_messages
+from sonar_perception.messages import wire
 from sonar_perception.records import Grey
 from sonar_perception.reports.tables import Table
+from sonar_perception.ros.context import LATCHED
+from sonar_perception.settings.topics import CONTACTS_TOPIC, DETECTIONS_TOPIC
 
 PAUSE = 0.01  # Lets a node finish publishing before the next frame, as at a real frame rate.
 LESSONS = 50
@@ -66,6 +73,22 @@ def _while_teaching(frames: Sequence[LabelledFrame]) -> list[list[object]]:
         ]
 
 
+def _among_contacts(count: int) -> Timing:
+    """Latency at 30 Hz on a survey that adds contacts, while someone reads them all."""
+    survey = SimulatedSurvey(203, objects=12, lanes=1, lane_length=20, rate=10)
+    with tempfile.TemporaryDirectory() as folder, Link.to("mapping", count) as node:
+        survey.record(bag := Path(folder, "bag"))
+        recording = open_source(bag)
+        node.listen(CONTACTS_TOPIC, wire.DETECTIONS_3D, LATCHED)
+        node.add_navigation(recording.source)
+        answers, seconds = node.listen(DETECTIONS_TOPIC, wire.DETECTIONS), []
+        node.leave_driving_to_player()
+        for exchange in node.in_lockstep(labelled_messages(recording, None), answers):
+            seconds.append(exchange.seconds)
+            node.wait(lambda: False, 1 / 30)
+    return Timing.of(seconds)
+
+
 def tables() -> Iterator[Table]:
     small = [frame.image for frame in frames_of("test")[::2]]
     large = [cv2.resize(image, (1536, 1024)) for image in small]
@@ -104,4 +127,6 @@ def tables() -> Iterator[Table]:
         rows.append(["memory at 1536x1024, MB", round(ours.process.memory_info().rss / 1e6)])
         rows.append(["idle, % of a core", ours.process.cpu_percent(10)])
         rows += _while_teaching([frame for frame in frames_of("train")[::10] if frame.boxes])
+        crowded = ("10,000 contacts, against none", _among_contacts(10_000), _among_contacts(0))
+        yield compared("Publish to detections received, on a survey", [crowded])
         yield Table("", "The node", ["figure", "value"], rows)

@@ -1,8 +1,7 @@
 """A pipeline whose settings and model can change while frames flow through it."""
 
-import ctypes
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
@@ -10,15 +9,14 @@ from typing import NamedTuple
 
 from sonar_perception.errors import SonarError
 from sonar_perception.live.journal import Journal
+from sonar_perception.live.memory import release_freed_memory
 from sonar_perception.live.recent import Arrival
 from sonar_perception.log import log
 from sonar_perception.messages import wire
 from sonar_perception.messages.frames import raw_frame
 from sonar_perception.models.catalogue import load_model
-from sonar_perception.models.lessons import Lesson
 from sonar_perception.pipeline.detection import Detection
 from sonar_perception.pipeline.pipeline import Pipeline
-from sonar_perception.records import LabelledBox
 from sonar_perception.settings import PipelineSettings, SensorSettings
 from sonar_perception.sonar.crops import check_inside
 from sonar_perception.sonar.decoder import Decoder
@@ -118,10 +116,6 @@ class Engine:
         with self._processing:
             return self._decoders.decode(arrival)[1]
 
-    def teach(self, arrival: Arrival, boxes: Sequence[LabelledBox]) -> None:
-        with self.editing() as journal:
-            journal.add(Lesson(self.frame_of(arrival), list(boxes), complete=False))
-
     def _check_on_last_frame(self, pipeline: Pipeline, decoders: Decoders) -> None:
         """Refuse settings under which a stream that works now would be refused."""
         last = self._last_good
@@ -158,9 +152,3 @@ def _warm_pipeline(settings: PipelineSettings, journal: Journal) -> Pipeline:
     pipeline = Pipeline.from_settings(settings, journal.model)
     pipeline.warm_up()
     return pipeline
-
-
-def release_freed_memory() -> None:
-    """Building sessions and fitting leave megabytes of freed arrays in glibc's heap."""
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-        trim(0)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import cv2
 from threadpoolctl import threadpool_limits
 
+from sonar_perception.live.memory import use_one_heap
 from sonar_perception.log import log
 from sonar_perception.messages import wire
 from sonar_perception.ros.context import ros_running
@@ -25,6 +26,7 @@ GIL_SWITCH_SECONDS = 0.0002
 
 def run_node(*defaults: "DataclassInstance") -> None:
     """Run until Ctrl-C. The settings are the parameters' defaults."""
+    use_one_heap()
     cv2.setNumThreads(1)
     sys.setswitchinterval(GIL_SWITCH_SECONDS)
     wire.typestore()  # Built now, and not on the first frame.

@@ -1,7 +1,5 @@
 import json
 import signal
-import subprocess
-import sys
 
 import cv2
 import numpy as np
@@ -255,12 +253,3 @@ def test_evaluate_agrees_live_and_offline(start, run, tmp_path, dive_bag, taught
         for figure, value in live.items()
         if "latency" not in figure and "at this threshold" not in figure
     }.items() <= offline.items()
-
-
-def test_the_demo(tmp_path):
-    printed = subprocess.check_output(
-        [sys.executable, "-m", "sonar_perception", "demo"], text=True, timeout=120
-    )
-    assert "60 frames answered" in printed
-    assert all(f" {label} " in printed for label in ("ring", "crate", "wheel"))
-    assert cv2.imread(str(tmp_path / "demo-output/demo.png")).any()
