@@ -24,7 +24,7 @@ def main() -> None:
                 f"requirements/runtime.txt, as the README says, or set {VENV_VARIABLE} to yours"
             )
         python = venv / "bin" / "python"
-        os.execv(python, [python, *sys.argv])
+        os.execv(python, [str(python), *sys.argv])
     if missing:
         sys.exit(
             f"error: {venv} lacks {', '.join(missing)}: "

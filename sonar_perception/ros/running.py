@@ -1,5 +1,6 @@
 """The node's process, from its start to Ctrl-C."""
 
+import gc
 import os
 import sys
 from contextlib import suppress
@@ -44,6 +45,7 @@ def run_node(*defaults: "DataclassInstance") -> None:
 
 def _serve(node: SonarNode) -> None:
     node.start()
+    gc.freeze()  # Else a full collection holds up a frame to look at every module and old contact.
     executor = GroupExecutor(node, node.default_callback_group)
     node.executor = executor  # It is woken when a subscription is made, as for use_sim_time.
     while True:

@@ -176,6 +176,38 @@ def test_settings_change_under_load_and_every_frame_is_accounted_for(start, dive
     assert int(status["received"]) == int(status["processed"]) + int(status["dropped"])
 
 
+def test_two_heads_on_one_topic_keep_their_ids_and_are_reported(start, dive, taught):
+    probe, ids = start("--model", taught), {"port": set(), "starboard": set()}
+    driver = probe.driver()
+
+    def reported():
+        for (head, seen), (frame, _) in zip(ids.items(), dive[::10], strict=True):
+            answer = probe.ask(driver, probe.message(frame.image, frame_id=head))
+            seen.add(frozenset(detection.id for detection in answer.detections))
+        return "share one topic" in probe.status()["message"]
+
+    for _ in range(3):
+        reported()
+    probe.until(reported)
+    [port], [starboard] = ids.values()
+    assert port
+    assert port.isdisjoint(starboard)
+
+
+def test_a_foreign_stream_points_to_teaching(start, dive, taught, capfd):
+    frame, [(box, _), *_] = dive[0]
+    probe = start("--model", taught, "--roi", ",".join(str(round(side)) for side in box))
+    streaks = np.random.default_rng(0).exponential(size=(len(frame.image), 1))
+    driver, foreign = probe.driver(), (frame.image * streaks / 2).clip(0, 255).astype("u1")
+    probe.until(
+        lambda: (
+            probe.ask(driver, probe.message(foreign))
+            and "teach it this sonar" in probe.status()["message"]
+        )
+    )
+    assert "teach it this sonar" in capfd.readouterr().err
+
+
 def test_lost_frames_are_reported_with_the_remedy(start):
     from rclpy.qos import qos_profile_sensor_data
 
