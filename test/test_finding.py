@@ -96,16 +96,16 @@ def held_out(candidates, scores, outputs):
 
 
 @pytest.mark.parametrize(
-    ("first", "scores", "shift", "steps"),
+    ("first", "scores", "quality", "steps"),
     [
-        ((10, 10, 20, 20), (0.9, 0.1), 0.4, (False, False)),
-        ((10, 10, 20, 20), (0.6, 0.9), 0.4, (True, False)),
-        ((2, 10, 20, 20), (0.9, 0.1), 0.4, (False, True)),
-        ((2, 10, 20, 20), (0.6, 0.9), 0.4, (True, True)),
+        ((10, 10, 20, 20), (0.9, 0.1), 1, (False, False)),
+        ((10, 10, 20, 20), (0.6, 0.9), 1, (True, False)),
+        ((2, 10, 20, 20), (0.9, 0.1), 0, (False, True)),
+        ((2, 10, 20, 20), (0.6, 0.9), 1, (True, True)),
     ],
 )
-def test_only_the_steps_that_help_are_kept(first, scores, shift, steps):
-    outputs = [(0.9, 1, shift, 0, 0, 0), (0, 1, 0, 0, 0, 0)]
+def test_only_the_steps_that_help_are_kept(first, scores, quality, steps):
+    outputs = [(quality, 1, 0.4, 0, 0, 0), (1 - quality, 1, 0, 0, 0, 0)]
     frames = held_out([first, (60, 60, 20, 20)], scores, outputs)
     chosen, _ = choose_steps(frames, 1, 0.45, can_search=True)
     assert chosen._replace(prior_weight=0) == Steps(*steps)

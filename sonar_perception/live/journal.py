@@ -25,7 +25,7 @@ from sonar_perception.records import BACKGROUND, checked_label
 from sonar_perception.sonar.frame import Frame
 
 MAX_BOXES = 100  # In one lesson.
-MAX_LESSONS, MAX_PIXELS = 500, 100_000_000  # Every lesson's picture is held in memory.
+MAX_LESSONS, MAX_PIXELS = 500, 60_000_000  # Every lesson's picture is held in memory.
 
 
 class Receipt(NamedTuple):

@@ -10,6 +10,7 @@ from sonar_perception.records import Floats, Indices
 
 NMS_IOU = 0.3
 CONTAINED = 0.8  # A box with this share of its area in a better one is a part of that object.
+VOTING_IOU = 0.4
 
 Boxes = NDArray[np.float64]  # Rows of x, y, width and height.
 
@@ -50,6 +51,13 @@ def survivors(proposals: Proposals, limit: int | None = None) -> Indices:
             kept.append(row)
             suppressed |= covered[:, row]
     return np.array(kept, np.intp)
+
+
+def nms_with_box_voting(proposals: Proposals) -> Proposals:
+    """Each survivor's box becomes the mean of those that overlap it, the better weighing more."""
+    kept = non_max_suppression(proposals)
+    votes = (pairwise_iou(kept.boxes, proposals.boxes) > VOTING_IOU) * (proposals.scores**2 + 1e-9)
+    return kept._replace(boxes=votes @ proposals.boxes / votes.sum(axis=1, keepdims=True))
 
 
 def non_max_suppression(proposals: Proposals, limit: int | None = None) -> Proposals:

@@ -96,7 +96,7 @@ class StageCard(Struct, frozen=True, kw_only=True):
     gamma: Gamma
     # The exponent on the incoming score, in its product with the predicted quality.
     prior_weight: Annotated[float, Meta(ge=0, le=1)] = 0.0
-    # A score of the first value is mapped to the second, which is the detector's threshold.
+    # A score of the first value is mapped to the second, the detector's threshold.
     operating_point: tuple[Share, Share] = (0.5, 0.5)
     templates: TemplateCard | None = None
 

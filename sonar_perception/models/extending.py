@@ -15,7 +15,7 @@ from sonar_perception.models.kernel_ridge import Centres
 from sonar_perception.models.texture import MAX_CROPS, fit_domain
 from sonar_perception.records import Grey
 
-MAX_COPIES, ROW_BUDGET = 4, 1000
+MAX_COPIES, ROW_BUDGET = 4, 600
 MAX_CENTRES = 5000  # One more example then takes a second or two.
 # For a head that adds to a network's own classes, whose evidence is their probability.
 NETWORK_BANDWIDTH, NETWORK_INVERSE_TEMPERATURE, NETWORK_UNKNOWN_BELOW = 0.25, 8.0, 0.2

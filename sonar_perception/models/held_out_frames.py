@@ -44,7 +44,7 @@ class HeldOut(Counts):
             (
                 f"On {self.frames} held-out frames: {self}. {self.named} were rightly named.",
                 f"Before teaching: {self.before}.",
-                f"Kept, because it helps there: {kept}."
+                f"Teaching adds: {kept}."
                 if kept
                 else "The detector is left as it was, since no change to it helps there.",
             )

@@ -1,12 +1,13 @@
 """The networks' work on lessons, kept so that one more box costs only its own."""
 
+import zlib
 from collections.abc import Callable, Hashable, Iterator
 from typing import Any, TypeVar
 
 import numpy as np
 
 from sonar_perception.models import templates
-from sonar_perception.models.box_coding import Boxes, Proposals
+from sonar_perception.models.box_coding import Boxes, Proposals, apply_offsets
 from sonar_perception.models.detector import Detector
 from sonar_perception.models.embeddings import Int8, embed_int8
 from sonar_perception.models.encoder import Encoder
@@ -16,6 +17,8 @@ from sonar_perception.models.teaching import augmented
 from sonar_perception.records import Box, Floats, Grey
 from sonar_perception.sonar.crops import cut
 
+# The deviation of the offsets from a drawn box to a found one, and a limit that keeps it near.
+BOX_ERROR, MAX_ERROR = np.array([0.1, 0.1, 0.18, 0.18]), 0.3
 MAX_PROPOSALS = 40  # Of the detector, that a refiner may be set to look at.
 
 Value = TypeVar("Value")
@@ -59,8 +62,14 @@ class LessonCache:
         return self._rows((scene.digest, "context", mirrored), boxes, crops)
 
     def example_rows(self, scene: Scene, copy: int) -> Int8:
+        """Odd copies are mirrored. All but the first two are cut as loosely as a detector cuts."""
+
         def crops(missing: Boxes) -> Iterator[Grey]:
-            return (augmented(cut(scene.image, Box(*box)), copy) for box in missing.tolist())
+            for box in missing:
+                random = np.random.default_rng([copy, zlib.crc32(box.tobytes())])
+                error = (random.normal(size=(1, 4)) * BOX_ERROR).clip(-MAX_ERROR, MAX_ERROR)
+                [loose] = apply_offsets(box[None], error.astype(np.float32) * (copy >= 2)).tolist()
+                yield augmented(cut(scene.image, Box(*loose)), copy % 2)
 
         return self._rows((scene.digest, "example", copy), scene.boxes, crops)
 

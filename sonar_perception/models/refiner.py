@@ -1,6 +1,6 @@
 """The taught second stage of detection, which scores and moves proposals.
 
-It looks at each proposal with its surroundings, and predicts three things: how well the box fits
+It looks at each proposal with a margin, and predicts three things: how well the box fits
 an object (quality), how much the lessons say about such a picture at all (support), and the
 offsets to the object's box. Where they say nothing, the detector's own answer stands.
 """
@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from sonar_perception.boxes import pairwise_iou
 from sonar_perception.errors import SonarError
-from sonar_perception.models.box_coding import Boxes, Proposals, apply_offsets, non_max_suppression
+from sonar_perception.models.box_coding import Boxes, Proposals, apply_offsets, nms_with_box_voting
 from sonar_perception.models.card import RefinerCard, StageCard
 from sonar_perception.models.detector import LOWEST_SCORE, Detector
 from sonar_perception.models.embeddings import normalise
@@ -25,16 +25,18 @@ from sonar_perception.models.kernel_ridge import Centres, checked_tensor, rbf
 from sonar_perception.models.templates import SHAPE, Templates
 from sonar_perception.records import Floats, Grey
 
-CONTEXT = 2.0  # The side of the picture that is looked at, over the box's.
+# The side of the picture that is looked at, over the box's. Encoders learn from tight crops, and
+# more surroundings made the refiner worse. Stored refiners depend on this value.
+CONTEXT = 1.15
 QUALITY, SUPPORT, OFFSETS = 0, 1, slice(2, 6)
 OUTPUTS = 6
 MAX_OFFSET = 0.7
-TEMPLATE_OBJECTNESS = 0.15  # What a template's perfect match counts as, until it is scored.
+TEMPLATE_OBJECTNESS = 0.2  # What a template's perfect match counts as, until it is scored.
 DUPLICATE_IOU = 0.6  # A template's proposal this close to the detector's is not looked at again.
 
 
 def context_crops(image: Grey, boxes: Boxes, size: int) -> Iterator[Grey]:
-    """Each box with its surroundings, as a square of the encoder's size."""
+    """Each box with its margin, as a square of the encoder's size."""
     for x, y, width, height in boxes.tolist():
         step_x, step_y = CONTEXT * width / size, CONTEXT * height / size
         left = x + (1 - CONTEXT) * width / 2 + step_x / 2 - 0.5
@@ -64,12 +66,18 @@ def with_matches(proposals: Proposals, matches: Proposals) -> Proposals:
     )
 
 
+def _calibrated(scores: Floats, point: float, threshold: float) -> Floats:
+    """Scale the odds, so that a score at the operating point comes out at the threshold."""
+    factor = np.float32(threshold * (1 - point) / (point * (1 - threshold)))
+    scores = scores.clip(0, 1)
+    return np.asarray(factor * scores / (factor * scores + 1 - scores), np.float32)
+
+
 def revised(proposals: Proposals, original: Boxes, outputs: Floats, card: StageCard) -> Proposals:
     """What a stage's outputs, predicted for the `original` boxes, make of the proposals."""
     quality, support = outputs[:, QUALITY].clip(0, 1), outputs[:, SUPPORT].clip(0, 1)
     scores = (1 - support) * proposals.scores + quality * proposals.scores**card.prior_weight
-    raw, calibrated = card.operating_point
-    scores = np.interp(scores, (0, raw, 1), (0, calibrated, 1)).astype(np.float32)
+    scores = _calibrated(scores, *card.operating_point)
     moved = apply_offsets(original, outputs[:, OFFSETS].clip(-MAX_OFFSET, MAX_OFFSET))
     return Proposals(moved + (1 - support[:, None]) * (proposals.boxes - original), scores)
 
@@ -117,7 +125,7 @@ class Refiner:
                 proposals = with_matches(proposals, stage.templates.propose(image))
         crops = context_crops(image, proposals.boxes, encoder.card.size)
         rows = normalise(encoder.run(crops, [self.card.tap])[self.card.tap])
-        return non_max_suppression(in_whole_pixels(self.revise(proposals, rows), image))
+        return in_whole_pixels(nms_with_box_voting(self.revise(proposals, rows)), image)
 
     def revise(self, proposals: Proposals, rows: Floats) -> Proposals:
         """New boxes and scores, row by row, from the embeddings of the proposals' context crops."""

@@ -16,7 +16,7 @@ from sonar_perception.models.refiner import OFFSETS, OUTPUTS, QUALITY, SUPPORT
 from sonar_perception.records import Floats, Indices
 
 # Quality rises from 0 to 1 between these IoUs. A box is moved only if it has the first.
-NEAR_IOU, GOOD_IOU = 0.2, 0.7
+NEAR_IOU, GOOD_IOU = 0.2, 0.65
 MOSTLY = 0.5  # A box with this share of its area in a region belongs to that region.
 # The deviation of the offsets of the most jittered copy of a box. The first is not jittered.
 JITTER = np.array([0.29, 0.29, 0.48, 0.48])

@@ -20,7 +20,7 @@ class Scan(NamedTuple):
     boxes: Boxes  # In the frame's pixels.
     objectness: Floats
     embeddings: Int8  # Of the boxes' crops.
-    context: Int8  # Of the boxes with their surroundings.
+    context: Int8  # Of the boxes with the refiner's margin.
     quarter_turns: int = 0  # From the frame to its upright view.
 
 

@@ -27,7 +27,7 @@ from sonar_perception.sonar.crops import as_grey
 BANDWIDTH = 0.27  # Of the RBF kernel.
 # Examples per class. From one to the other, the bandwidth and the temperature double.
 FEW, MANY = 10, 160
-INVERSE_TEMPERATURE = 20.0
+INVERSE_TEMPERATURE = 28.0
 UNKNOWN_BELOW = 0.22  # For one class. Evidence thins out as more classes share it.
 USUAL_DISTANCE = 0.58  # From a familiar crop to its nearest examples.
 NOVELTY_LIMIT = 4.3

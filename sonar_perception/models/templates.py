@@ -27,7 +27,7 @@ LEVEL_STEP = 1.4
 SMALLER, LARGER = 2.0, 1.4
 MIN_SIDE, USUAL_MIN_SIDE, MAX_SIDE = 0.015, 0.05, 0.7
 ZOOMS = (0.85, 1, 1.18)  # Of each example, to cover the sizes between two levels.
-BACKGROUND_WINDOWS = 4000
+BACKGROUND_WINDOWS = 3000
 SHRINKAGE = 0.3  # Added to the diagonal of the background's covariance.
 PROPOSALS = 3
 
