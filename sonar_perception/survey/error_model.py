@@ -21,7 +21,7 @@ STEADY_SHARE = 0.85  # Of its variance: the part that keeps its direction,
 DRIFT_PERSISTENCE = 200.0  # over this many metres.
 OUTLIERS = 0.002  # The density, for each square metre, of a match with the wrong object.
 MIN_RATE_FOR_MATCHING = 0.003  # Exact navigation cannot be told from a drift that is yet to show.
-MIN_VIEW_SCALE = 0.7  # Passes from one side agree with each other better than with the truth.
+MIN_VIEW_SCALE = 0.35  # Passes from one side agree with each other better than with the truth.
 
 
 class Errors(NamedTuple):
