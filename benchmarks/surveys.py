@@ -70,6 +70,7 @@ class Flight:
     def __init__(self, survey: SimulatedSurvey, model: Model, condition: Condition) -> None:
         self.survey, self.pipeline = survey, Pipeline(model)
         self.surveyor = Surveyor(condition.settings)
+        self.surveyor.threshold = self.pipeline.threshold
         self.surveyor.navigation = Navigation(condition.settings, live=False)
         for _, topic, message in survey.transforms(condition.drift):
             self.surveyor.navigation.receive(topic, message)

@@ -63,7 +63,7 @@ def score_contacts(
     """Pair them one to one. A contact left over is a duplicate near an object, and else false."""
     places = np.array([contact.place for contact in contacts])
     distances = np.abs(np.array([mark.place for mark in known])[:, None] - places)
-    near = np.flatnonzero((distances <= radius).any(axis=0))
+    near = np.flatnonzero((distances <= radius).any(axis=0)).tolist()
     pairs = {
         row: near[column]
         for row, column in optimal_pairs(distances[:, near] ** 2, radius**2).items()

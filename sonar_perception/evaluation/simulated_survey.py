@@ -57,7 +57,7 @@ class SimulatedSurvey:
     def targets(self) -> list[Target]:
         random, targets = self._random("targets"), list[Target]()
         while len(targets) < self.objects:
-            x, y = random.uniform(*self._field).tolist()
+            x, y = random.uniform(self._field[0], self._field[1], 2).tolist()
             if all(math.dist((x, y), (other.x, other.y)) > MIN_SEPARATION for other in targets):
                 label = CLASSES[len(targets) % len(CLASSES)]
                 yaw, scale = random.uniform(0, math.tau), random.uniform(*SCALES)

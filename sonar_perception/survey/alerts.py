@@ -10,7 +10,8 @@ from sonar_perception.sonar.frame import Frame
 from sonar_perception.sonar.positions import AXES
 from sonar_perception.stamps import SECOND
 from sonar_perception.survey.contact import Contact, Matrix, Vector, as_matrix, as_vector, elect
-from sonar_perception.survey.site import MIN_SIGHTINGS
+from sonar_perception.survey.passes import clarity, support
+from sonar_perception.survey.site import MIN_SIGHTINGS, MIN_SUPPORT
 
 MEMORY = 2 * LOST_TRACK_SECONDS * SECOND  # Of a track after its last sighting.
 
@@ -46,7 +47,9 @@ def is_wanted(label: str, names: frozenset[str]) -> bool:
 @dataclass
 class _Tally:
     last_seen: int
+    last_counted: int = 0
     sightings: int = 0
+    support: float = 0.0
     votes: dict[str, float] = field(default_factory=dict)
     alerted: bool = False
 
@@ -74,7 +77,7 @@ class TrackAlerts:
         return first
 
     def count(
-        self, frame: Frame, detections: Sequence[Detection], names: frozenset[str]
+        self, frame: Frame, detections: Sequence[Detection], threshold: float, names: frozenset[str]
     ) -> list[Alert]:
         """For a frame with no pose, after `keep_alive`."""
         alerts = []
@@ -83,8 +86,13 @@ class TrackAlerts:
             if not tally or tally.alerted:
                 continue
             tally.sightings += 1
+            tally.support += support(
+                clarity(detection, threshold), abs(frame.stamp - tally.last_counted)
+            )
+            tally.last_counted = frame.stamp
             tally.votes[detection.label] = tally.votes.get(detection.label, 0) + detection.score
-            if tally.sightings >= MIN_SIGHTINGS and is_wanted(label := elect(tally.votes), names):
+            is_confirmed = tally.sightings >= MIN_SIGHTINGS and tally.support >= MIN_SUPPORT
+            if is_confirmed and is_wanted(label := elect(tally.votes), names):
                 tally.alerted = True
                 score = (tally.votes.get(label) or max(tally.votes.values())) / tally.sightings
                 alerts.append(_track_alert(frame, detection, label, score))

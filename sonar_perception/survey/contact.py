@@ -19,7 +19,7 @@ MAX_VIEWS = 24
 MIN_NAME_SHARE = 0.25  # Of the votes. A name with fewer leaves the object unknown.
 
 
-class View(msgspec.Struct, frozen=True):
+class View(msgspec.Struct, frozen=True, gc=False):
     """One sighting: a box in a frame."""
 
     source: str
@@ -30,7 +30,7 @@ class View(msgspec.Struct, frozen=True):
     score: float
 
 
-class Contact(msgspec.Struct, frozen=True):
+class Contact(msgspec.Struct, frozen=True, gc=False):
     """An object that was seen to stay in one place. Lengths are in metres."""
 
     id: int

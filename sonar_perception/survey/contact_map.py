@@ -92,13 +92,7 @@ class ContactMap:
             o for o in others if o.motion == "still" and o.progress.jumped == found.progress.jumped
         ]
         if steady:
-            other = max(steady, key=lambda one: one.progress.distance_run)
-            self.errors.observe(
-                np.subtract(found.position, other.position)[:2],
-                np.add(found.covariance, other.covariance)[:2, :2],
-                other.progress.distance_run,
-                found.progress.distance_run,
-            )
+            self.errors.observe(max(steady, key=lambda one: one.progress.distance_run), found)
 
     def _best_site(
         self, found: Pass, seen_with: Collection[int], changed: Site | None

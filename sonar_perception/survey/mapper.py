@@ -15,7 +15,7 @@ from sonar_perception.survey.contact_map import ContactMap
 from sonar_perception.survey.error_model import ErrorModel
 from sonar_perception.survey.navigation import Placement
 from sonar_perception.survey.odometer import Odometer
-from sonar_perception.survey.passes import OpenPass, ray_of
+from sonar_perception.survey.passes import OpenPass, clarity, ray_of
 from sonar_perception.survey.site import MIN_SIGHTINGS, Site
 from sonar_perception.survey.store import MapState
 
@@ -32,11 +32,12 @@ class Seen(NamedTuple):
     detections: Sequence[Detection]
     source: str
     number: int  # The frame's, in its source.
+    threshold: float  # The least objectness that the pipeline reports.
 
 
 class Mapper:
     def __init__(self, stated_drift: float | None, state: MapState, sites: Sequence[Site]) -> None:
-        self.map = ContactMap(ErrorModel(stated_drift, state.error_log_likelihood))
+        self.map = ContactMap(ErrorModel(stated_drift, state.errors))
         self.map.last_id = state.last_id
         for site in sites:
             self.map.restore(site)
@@ -49,7 +50,7 @@ class Mapper:
         self._due: dict[int, int] = {}  # The stamp of each pass's next estimate, likewise.
 
     def state(self, world: str | None) -> MapState:
-        errors = self.map.errors.log_likelihood.ravel().tolist()
+        errors = self.map.errors.as_list()
         return MapState(world, self.map.last_id, self._last_pass, self._odometer.progress, errors)
 
     def add(self, seen: Seen, placement: Placement) -> list[tuple[Site, int]]:
@@ -72,7 +73,7 @@ class Mapper:
             view = View(
                 seen.source, seen.number, stamp, box, detection.label, float(detection.score)
             )
-            self._passes[track_id].add(ray, view, frame)
+            self._passes[track_id].add(ray, view, frame, clarity(detection, seen.threshold))
         for (first_id, first), (second_id, second) in combinations(tracked, 2):
             one, other = self._passes[first_id], self._passes[second_id]
             if other.key not in one.seen_with and _are_apart(first.box, second.box):

@@ -117,7 +117,7 @@ class Mosaic:
         if not (known := np.flatnonzero(counts)).size:
             return np.zeros_like(ranges)
         centres = (known + 0.5) * geometry.range_max / PROFILE_BINS
-        return np.interp(ranges, centres, sums[known] / counts[known])
+        return np.asarray(np.interp(ranges, centres, sums[known] / counts[known]))
 
     def _make_room(self, west: float, south: float, east: float, north: float) -> list[int]:
         """Grow to hold these bounds. Returns their left and top, and their size in meshes."""

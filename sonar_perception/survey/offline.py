@@ -60,7 +60,7 @@ class RecordedSurvey:
     ) -> None:
         if not pipeline.tracker:
             raise SonarError("a survey needs tracks, so track cannot be off")
-        self.begin(recording)
+        self.begin(recording, pipeline.threshold)
         pipeline.tracker.forget()
         warning = None
         for processed in process_recording(
@@ -73,8 +73,8 @@ class RecordedSurvey:
         if warning:
             self._notes.append(warning.rstrip("."))
 
-    def begin(self, recording: Recording) -> None:
-        """Raises at once where none of its frames could be placed for want of a transform."""
+    def begin(self, recording: Recording, threshold: float = 0.0) -> None:
+        """`threshold` is the pipeline's. Raises at once if no frame could be placed."""
         self._end_recording()
         surveyor, path = self._surveyor, recording.source.path
         navigation = self._from_csv or recorded_navigation(recording.source, surveyor.settings)
@@ -100,6 +100,7 @@ class RecordedSurvey:
             seconds = navigation.clock.offset / 1e9
             self._notes.append(f"{seconds:+.2f} s was added to the sonar's stamps in {path.name}")
         surveyor.navigation, self._placed_before = navigation, surveyor.placed
+        surveyor.threshold = threshold
         self._sources.append(str(path))
 
     def with_motion(self, frame: Frame) -> Frame:

@@ -7,7 +7,7 @@ import cv2
 import msgspec
 
 from sonar_perception.pipeline.detection import Detection
-from sonar_perception.records import Box, Grey
+from sonar_perception.records import UNKNOWN, Box, Grey
 from sonar_perception.sonar.frame import Frame
 from sonar_perception.stamps import SECOND
 from sonar_perception.survey.contact import (
@@ -33,23 +33,31 @@ CREEP = 0.08  # m/s. What is slower cannot be told from a box that wanders.
 SLOW = 0.2  # m/s. An object is still once it is sure to be slower.
 MIN_WATCH, FULL_WATCH = 0.7, 2.5  # Seconds to tell that, at the least and at the most.
 
+# Clutter that gets past the detector does so narrowly, so such sightings count for little.
+CLEAR_MARGIN = 0.4  # Share of the way from the threshold to 1.
+MIN_CLARITY = 0.1
+UNNAMED = 0.7  # What a sighting counts that the model could not name.
+FAINT_PERIOD = 0.2  # Seconds between faint sightings that count as independent.
+
 Motion = Literal["still", "moving", "unsure"]
 
 
-class Progress(msgspec.Struct, frozen=True):
+class Progress(msgspec.Struct, frozen=True, gc=False):
     """What the navigation's error depends on."""
 
     distance_run: float = 0.0
     jumped: Vector = (0.0, 0.0, 0.0)  # The sum of the jumps in the position so far.
 
 
-class Pass(msgspec.Struct, frozen=True):
+class Pass(msgspec.Struct, frozen=True, gc=False):
     position: Vector
     covariance: Matrix
+    line_of_sight: Vector  # The mean of the unit vectors from the sonar to it.
     length: float
     width: float
     motion: Motion
     sightings: int
+    support: float  # The sightings, of which a faint one counts as a fraction.
     votes: dict[str, float]  # The sum of the scores under each name.
     first_seen: int
     last_seen: int
@@ -58,6 +66,17 @@ class Pass(msgspec.Struct, frozen=True):
     best: View
     picture: bytes
     picture_worth: float
+
+
+def clarity(detection: Detection, threshold: float) -> float:
+    """From near 0 for a detection that just reaches the threshold, to 1 for a clear one."""
+    margin = (detection.objectness - threshold) / (CLEAR_MARGIN * (1 - threshold) or 1)
+    return min(max(margin, MIN_CLARITY), 1.0) * (UNNAMED if detection.label == UNKNOWN else 1)
+
+
+def support(clarity: float, elapsed: int) -> float:
+    """What a sighting counts. A faint echo is no likelier an object for being sampled faster."""
+    return clarity * max(min(elapsed / (FAINT_PERIOD * SECOND), 1.0), clarity)
 
 
 def ray_of(frame: Frame, detection: Detection, placement: Placement) -> Ray:
@@ -101,7 +120,7 @@ class OpenPass:
         self.seen_with: set[int] = set()  # The keys of the passes that shared a frame with it.
         self._progress, self._up = progress, up
         self._kept: list[tuple[Ray, View]] = []
-        self._stride = 1
+        self._stride, self._support = 1, 0.0
         self._votes: dict[str, float] = {}
         self._last: Ray
         self._best: View
@@ -121,7 +140,9 @@ class OpenPass:
         allowed = max(last.length, ray.length) + 2 * WANDER_OF_RANGE * ray.range + unknown_elevation
         return math.dist(_in_plane(last), _in_plane(ray)) <= allowed
 
-    def add(self, ray: Ray, view: View, frame: Frame) -> None:
+    def add(self, ray: Ray, view: View, frame: Frame, clarity: float) -> None:
+        elapsed = ray.stamp - self.last_seen if self.sightings else SECOND
+        self._support += support(clarity, elapsed)
         if self.sightings % self._stride == 0:
             self._kept.append((ray, view))
             if len(self._kept) > MAX_RAYS:
@@ -142,10 +163,12 @@ class OpenPass:
         return Pass(
             position=as_vector(estimate.position),
             covariance=as_matrix(estimate.covariance),
+            line_of_sight=as_vector(estimate.line_of_sight),
             length=estimate.length,
             width=estimate.width,
             motion=_judge_motion(estimate),
             sightings=self.sightings,
+            support=self._support,
             votes=dict(self._votes),
             first_seen=self._kept[0][0].stamp,
             last_seen=self.last_seen,

@@ -56,7 +56,7 @@ def read_poses(path: Path, navigation: Navigation) -> None:
         usable = np.isfinite([table.numbers(name) for name in (*place, *turn)]).all(axis=0)
         if "latitude" in place:  # A receiver with no fix logs zeros.
             usable &= np.any([table.numbers(name) for name in place], axis=0)
-        if skipped := table.keep(usable):
+        if skipped := table.keep(np.asarray(usable)):
             log.warning(f"{path}: skipped {skipped} rows that lack the position or the orientation")
         if not table.lines:
             raise SonarError("no row has both a position and an orientation")

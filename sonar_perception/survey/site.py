@@ -24,8 +24,10 @@ from sonar_perception.survey.error_model import Errors, drift_variance
 from sonar_perception.survey.passes import Pass, Progress
 
 MIN_SIGHTINGS = 5
+MIN_SUPPORT = 3.5  # In clear sightings.
 RETURN_SECONDS = 5  # After this long out of sight, an object is being passed again.
 SHARED_ERROR = 0.025  # Share of the length by which all passes may miss the centre alike.
+NOMINAL_ERRORS = Errors()
 HORIZONTAL = np.diag([1.0, 1.0, 0.0])
 
 
@@ -39,9 +41,10 @@ class Belief(NamedTuple):
     length: float
 
 
-def combine(passes: Sequence[Pass], view_scale: float = 1.0) -> Belief:
+def combine(passes: Sequence[Pass], errors: Errors = NOMINAL_ERRORS) -> Belief:
     """In the coordinates of the latest pass, if the navigation has jumped since the others."""
     latest = max(passes, key=lambda one: one.progress.distance_run)
+    length = max(passes, key=lambda one: one.sightings).length
     positions, doubt = np.array([one.position for one in passes]), np.zeros((3, 3))
     for row, one in enumerate(passes):
         if one.progress.jumped != latest.progress.jumped:
@@ -50,15 +53,16 @@ def combine(passes: Sequence[Pass], view_scale: float = 1.0) -> Belief:
             if math.dist(moved, latest.position) < math.dist(one.position, latest.position):
                 # The jump may have been the fault, so the old place stays inside the ellipse.
                 positions[row], doubt = moved, np.outer(jump, jump) / 4
+    if errors.view_bias:
+        positions -= errors.view_bias * np.array([one.line_of_sight for one in passes]) * length
     position, covariance = fuse(
-        positions, view_scale**2 * np.array([one.covariance for one in passes])
+        positions, errors.view_scale**2 * np.array([one.covariance for one in passes])
     )
     votes: dict[str, float] = {}
     for one in passes:
         for label, weight in one.votes.items():
             votes[label] = votes.get(label, 0) + weight
     distance_run = sum(one.progress.distance_run for one in passes) / len(passes)
-    length = max(passes, key=lambda one: one.sightings).length
     progress = Progress(distance_run, latest.progress.jumped)
     return Belief(position, covariance + doubt, progress, votes, length)
 
@@ -93,14 +97,14 @@ class Site(msgspec.Struct, eq=False):
 
     def is_confirmed(self) -> bool:
         passes = list(self.passes.values())
-        if self.sightings < MIN_SIGHTINGS:
+        if self.sightings < MIN_SIGHTINGS or sum(one.support for one in passes) < MIN_SUPPORT:
             return False
         return any(one.motion == "still" for one in passes) or count_returns(passes) > 0
 
     def contact(self, errors: Errors) -> Contact:
         assert self.id
         passes = sorted(self.passes.values(), key=lambda one: one.first_seen)
-        belief = combine(passes, errors.view_scale)
+        belief = combine(passes, errors)
         longest = max(passes, key=lambda one: one.sightings)
         label, best = elect(belief.votes), max(passes, key=lambda one: one.picture_worth)
         drift = drift_variance(errors.drift_rate, belief.progress.distance_run) * HORIZONTAL

@@ -21,7 +21,7 @@ class MapState(msgspec.Struct, frozen=True):
     last_id: int = 0
     last_pass: int = 0
     progress: Progress = Progress()
-    error_log_likelihood: list[float] = []
+    errors: list[float] = []  # What the `ErrorModel` has learned.
     format: int = FORMAT
 
 
@@ -36,11 +36,11 @@ class ContactStore:
             return MapState(), []
         subject = f"the stored contacts {self.path} cannot be read (move the file away to go on)"
         with blamed_on(subject, OSError, msgspec.DecodeError), self._transaction() as database:
-            rows = dict(database.execute("SELECT id, json FROM contacts ORDER BY id"))
-            if not rows:
+            rows = database.execute("SELECT json FROM contacts ORDER BY id")
+            if not (first := rows.fetchone()):
                 return MapState(), []
-            state = decode_versioned(rows.pop(STATE_ROW, b""), MapState, FORMAT)
-            return state, [msgspec.json.decode(row, type=Site) for row in rows.values()]
+            state = decode_versioned(first[0], MapState, FORMAT)
+            return state, [msgspec.json.decode(row, type=Site) for (row,) in rows]
 
     def save(self, state: MapState, sites: Mapping[int, bytes | None]) -> None:
         """`sites` holds each changed site as JSON, or None for one that is gone."""

@@ -42,6 +42,7 @@ class Surveyor:
         """`store` is the file that keeps the contacts over a restart."""
         self.settings = settings
         self.navigation = Navigation(settings, live=True)
+        self.threshold = 0.0  # Keep it at that of the pipeline.
         self.problem: str | None = None  # Why the latest frame was not placed.
         self.placed = 0
         self.reasons: Counter[str] = Counter()  # How many frames were not placed, and why.
@@ -100,7 +101,9 @@ class Surveyor:
     ) -> list[Alert]:
         """A frame whose pose is late waits for it, and its alerts come from a later call."""
         with self._lock:
-            self._waiting.append((Seen(frame, detections, source, number), time.monotonic()))
+            self._waiting.append(
+                (Seen(frame, detections, source, number, self.threshold), time.monotonic())
+            )
             return self.poll()
 
     def poll(self) -> list[Alert]:
@@ -229,7 +232,9 @@ class Surveyor:
             log.warning(f"frames are not placed on the map: {reason}")
         self.reasons[reason] += 1
         self._patient &= not (self.navigation.heard and isinstance(error, LatePoseError))
-        return self._tracks.count(seen.frame, seen.detections, self.settings.alert_names())
+        return self._tracks.count(
+            seen.frame, seen.detections, seen.threshold, self.settings.alert_names()
+        )
 
     def _alerts(self, changed: list[tuple[Site, int]]) -> list[Alert]:
         chart, alerts = self._mapper.map, []

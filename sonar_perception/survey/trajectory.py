@@ -14,6 +14,7 @@ from sonar_perception.stamps import SECOND
 WIDTH = 7  # A position and a quaternion.
 MIN_SPACING = SECOND // 30  # Faster poses are thinned out, to keep hours of them small.
 MAX_REORDERING = 5 * SECOND  # Live, a pose that is older still means that time began again.
+MAX_SPEED = 5.0  # m/s. A pose out of order that needs more contradicts its neighbour.
 MAX_EXTRAPOLATION = SECOND
 
 # A step is a jump if it misses the prediction by more than all three of these allow.
@@ -85,6 +86,7 @@ class Trajectory:
         self._jumps: list[int] = []  # The stamp of the first pose after each.
         self._velocity: list[float] | None = None
         self._usual_miss = 0.0
+        self._contradicted: tuple[int, int] | None = None  # From one stamp to another.
 
     @property
     def newest(self) -> int:
@@ -95,12 +97,9 @@ class Trajectory:
         stamps = self._stamps
         if self._history and stamps and stamp < stamps[-1] - MAX_REORDERING:
             self._drop_oldest(len(stamps))
-            self._jumps, self._velocity = [], None
+            self._jumps, self._velocity, self._contradicted = [], None, None
         if stamps and stamp <= stamps[-1]:
-            row = bisect_left(stamps, stamp)
-            if stamps[row] != stamp:
-                stamps.insert(row, stamp)
-                self._values[row * WIDTH : row * WIDTH] = array("d", values)
+            self._insert(stamp, values)
             return
         if stamps and self._is_jump(stamp, values):
             self._jumps.append(stamp)
@@ -116,6 +115,11 @@ class Trajectory:
 
     def at(self, stamp: int, max_gap: float, *, extrapolate: bool = False) -> Table:
         """`max_gap` is in seconds. `extrapolate` guesses a little past the newest pose."""
+        if self._contradicted and self._contradicted[0] <= stamp <= self._contradicted[1]:
+            raise NoPoseError(
+                f"{self.name} has two poses for one time: two nodes publish it, or the clock "
+                "began again"
+            )
         stamps = self._stamps
         row = bisect_left(stamps, stamp)
         if row < len(stamps) and stamps[row] == stamp:
@@ -135,6 +139,17 @@ class Trajectory:
         if self.jumps_until(end) != self.jumps_until(start):
             raise NoPoseError(f"the position of {self.name} jumps")
         return pose_matrix(_between(first, second, (stamp - start) / (end - start)))
+
+    def _insert(self, stamp: int, values: Sequence[float]) -> None:
+        """A pose that came out of order. If it contradicts another, neither can be trusted."""
+        row = bisect_left(self._stamps, stamp)
+        apart = (self._stamps[row] - stamp) / SECOND
+        if math.dist(values[:3], self._row(row)[:3]) > MIN_JUMP + MAX_SPEED * apart:
+            start, end = self._contradicted or (stamp, stamp)
+            self._contradicted = min(start, stamp), max(end, self._stamps[row])
+        elif apart:
+            self._stamps.insert(row, stamp)
+            self._values[row * WIDTH : row * WIDTH] = array("d", values)
 
     def _row(self, row: int) -> Sequence[float]:
         return self._values[row * WIDTH : (row + 1) * WIDTH]

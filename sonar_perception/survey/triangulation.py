@@ -44,6 +44,7 @@ class Ray(NamedTuple):
 class Estimate(NamedTuple):
     position: Table
     covariance: Table
+    line_of_sight: Table
     length: float
     width: float
     range: float
@@ -92,6 +93,7 @@ def triangulate(rays: Sequence[Ray], up: float) -> Estimate:
     return Estimate(
         position + middle.origin,
         covariance,
+        directions.sum(axis=0) / count,
         length,
         width,
         middle.range,

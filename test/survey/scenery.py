@@ -27,6 +27,7 @@ class Thing(NamedTuple):
     z: float = 0.0
     label: str = "tire"
     size: float = 0.5
+    objectness: float = 0.9
 
 
 def ns(seconds):
@@ -97,7 +98,16 @@ class Dive:
         ]
         empty = np.zeros(0, np.float32)
         detections = [
-            Detection(box, thing.label, 0.9, empty, empty, 0.9, track.id, locate(box, GEOMETRY))
+            Detection(
+                box,
+                thing.label,
+                0.9,
+                empty,
+                empty,
+                thing.objectness,
+                track.id,
+                locate(box, GEOMETRY),
+            )
             for (thing, _), box, track in zip(
                 seen, boxes, follow(self.tracker, frame, boxes), strict=True
             )

@@ -1,17 +1,20 @@
 import math
+import shutil
 import sqlite3
 from contextlib import closing
 
 import msgspec
 import numpy as np
 import pytest
-from scenery import Dive, Thing, lane, matrix, ns
 
 from sonar_perception import SonarError
 from sonar_perception.messages import wire
 from sonar_perception.survey.alerts import contact_alert
 from sonar_perception.survey.contact import merged
 from sonar_perception.survey.messages import ContactList, alert_message
+
+from helpers import FIXTURES
+from scenery import Dive, Thing, lane, matrix, ns
 
 EAST, WEST = lane((0, 0, 0), (12, 0, 0)), lane((22, 3, 0), (10, 3, 0))
 TIRE, CAN = Thing(12, 1), Thing(11, -1.5, label="can", size=0.3)
@@ -72,6 +75,36 @@ def test_a_moving_thing_is_no_contact(velocity):
 
 def test_a_flash_is_no_contact():
     assert Dive().fly(EAST, lambda t: [TIRE] * (5 < t < 5.35)).contacts() == []
+
+
+@pytest.mark.parametrize(
+    ("objectness", "seconds", "count"), [(0.9, 1.2, 1), (0.6, 3, 0), (0.68, 5, 1)]
+)
+def test_an_echo_near_the_threshold_needs_a_longer_look(objectness, seconds, count):
+    dive = Dive()
+    dive.surveyor.threshold = 0.58
+    hover = [matrix(6)] * round(10 * seconds)
+    assert len(dive.fly(hover, [TIRE._replace(objectness=objectness)]).contacts()) == count
+
+
+def test_boxes_that_lie_beyond_their_objects_are_corrected_for():
+    things, dive = [Thing(x, 0, size=1) for x in (11, 14, 17, 20, 23)], Dive(altitude=0.2)
+    for poses, beyond in (
+        (lane((0, 0, 0), (22, 0, 0), 2), 0.2),
+        (lane((34, 0, 0), (21, 0, 0), 2), -0.2),
+    ):
+        dive.fly(poses, [thing._replace(x=thing.x + beyond) for thing in things]).pause()
+    seen_once = dive.contacts()[0]
+    assert (seen_once.passes, seen_once.position[0]) == (1, pytest.approx(11, abs=0.08))
+
+
+def test_a_store_of_format_1_opens_whole(tmp_path):
+    store = shutil.copy(FIXTURES / "contacts-v1.db", tmp_path / "contacts.db")
+    dive = Dive(store).pause(100)
+    assert [(c.id, c.label, c.passes) for c in dive.contacts()] == [(1, "can", 1), (2, "tire", 2)]
+    assert places(dive.contacts()) == [(11, -1.5), (12, 1)]
+    assert all(contact.picture.startswith(b"\xff\xd8") for contact in dive.contacts())
+    assert [c.passes for c in dive.fly(EAST, [TIRE, CAN]).contacts()] == [2, 3]
 
 
 def test_the_name_is_pooled_over_the_views():

@@ -2,7 +2,6 @@ import math
 
 import numpy as np
 import pytest
-from scenery import frame_at, matrix, ns, tf, values
 
 from sonar_perception import SonarError
 from sonar_perception.evaluation.simulated_survey import fix_message
@@ -11,6 +10,8 @@ from sonar_perception.settings import SurveySettings, parse
 from sonar_perception.survey.navigation import Navigation
 from sonar_perception.survey.topics import FIX, ODOMETRY, RANGE, TRANSFORMS, choose_topics
 from sonar_perception.survey.trajectory import LatePoseError, NoPoseError
+
+from scenery import frame_at, matrix, ns, tf, values
 
 MOUNT = matrix(0.5, 0.2, -0.3, yaw=10, pitch=20)
 FLIP = matrix(roll=180)  # Between forward-left-up and forward-right-down.
@@ -128,6 +129,14 @@ def test_poses_may_come_out_of_order_but_not_broken():
     assert made.place(frame_at(0.75)).pose[0, 3] == pytest.approx(0.625)
     with pytest.raises(SonarError, match="not finite"):
         made.receive("/tf", tf(2, matrix(math.nan)))
+
+
+def test_a_clock_that_ran_twice_over_the_same_times_places_nothing_there():
+    first, again = ([tf(t, matrix(t, y)) for t in range(end)] for y, end in ((0, 20), (30, 8)))
+    made = navigation(*first, *again)
+    with pytest.raises(NoPoseError, match="two poses for one time"):
+        made.place(frame_at(3.5))
+    assert made.place(frame_at(12.5)).pose[0, 3] == pytest.approx(12.5)
 
 
 def test_live_only_the_last_minutes_are_kept_and_time_may_begin_again():
