@@ -36,7 +36,8 @@ TOP, MARKED = 10, 5
 
 def precision(part: str, model_name: str) -> Table:
     """Each box asks for boxes of the other scenes. Then the first five right answers on the page
-    are marked, and the search is repeated without them."""
+    are marked, and the search is repeated without them. As on the page, the wrong answers
+    before the last mark count as another kind."""
     model = load_model(model_name)
     rows = [(frame, box, label) for frame in frames_of(part) for box, label in frame.boxes]
     embeddings = np.stack([embed_both_ways(model, frame.image, box) for frame, box, _ in rows])
@@ -56,7 +57,10 @@ def precision(part: str, model_name: str) -> Table:
             page = np.fromiter(islice(index.ranked(described[query]), MATCHES), int)
             marked = page[right[page]][:MARKED]
             like = np.vstack(described[[query, *others[marked]]])
-            again = [*islice((row for row in index.ranked(like) if row not in marked), TOP)]
+            read = page[: np.flatnonzero(np.isin(page, marked)).max(initial=0)]
+            unlike = described[others[read[~right[read]]]]
+            ranked = index.ranked(like, unlike)
+            again = [*islice((row for row in ranked if row not in marked), TOP)]
             tops = np.argsort(-cosines)[:TOP], page[:TOP], again
             for scores, top in zip(results.values(), tops, strict=True):
                 scores.append((label, right[top].mean()))

@@ -23,7 +23,7 @@ def test_the_ranking_uses_looks_then_size_and_lists_every_row_once():
     random, index = np.random.default_rng(0), Index()
     look, other = np.eye(1024)[:2]
     index.add(described(other, 5000, 1, random))
-    larger = index.add(described(look, 10, 2, random))
+    larger = index.add(described(look, 10, 8, random))
     same = index.add(described(look, 10, 1, random))
     order = list(index.ranked(described(look, 1, 1, random)))
     assert set(order[:10]) == set(same)

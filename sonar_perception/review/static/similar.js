@@ -99,7 +99,7 @@ function draw() {
   const share =
     searched < 1 ? ` Only ${Math.floor(100 * searched)}% of the frames are scanned so far.` : "";
   const advice = matches.length
-    ? "One view of each track. Click those of the same kind, then label them, or search again for better ones."
+    ? "One view of each track. Click those of the same kind, then label them or search again. It learns from those you skip, too."
     : "No other object was found.";
   setSource($("similar-query"), cropAddress(state.search.like[0].sighting));
   $("similar-note").textContent = advice + share;
