@@ -80,14 +80,10 @@ class Coach:
         """The model for everything that is saved now. It waits for a refit if one is due."""
         with self._lock:
             snapshot = self._project.snapshot()
-            try:
-                if snapshot.revision != self._revision:
-                    syllabus = _limited(
-                        syllabus_of(snapshot, self._library), snapshot, self._library
-                    )
-                    if syllabus != self.fit.syllabus:
-                        self.fit = self._refitted(syllabus)
-            finally:
+            if snapshot.revision != self._revision:
+                syllabus = _limited(syllabus_of(snapshot, self._library), snapshot, self._library)
+                if syllabus != self.fit.syllabus:
+                    self.fit = self._refitted(syllabus)
                 self._revision = snapshot.revision
             return self.fit
 

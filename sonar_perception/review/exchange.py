@@ -37,7 +37,7 @@ class Exported(NamedTuple):
 def new_output(project: Project, library: Library, pattern: str) -> Iterator[Path]:
     """The first free name for a pattern such as "models/model-{}.sonar", held for this writer."""
     sources = [recording.path for recording in library.recordings.values()]
-    with FileLock(project.folder / f".{PurePosixPath(pattern.format('lock')).name}"):
+    with FileLock(project.folder / f".{PurePosixPath(pattern).parent}.lock"):
         names = (project.folder / pattern.format(number) for number in count(1))
         target = next(name for name in names if not (name.exists() or name.is_symlink()))
         check_output(target, sources, overwrite=False)

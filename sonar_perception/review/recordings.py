@@ -111,11 +111,11 @@ def _option(name: str, value: object) -> str:
 def open_recordings(paths: Sequence[Path], sensor: SensorSettings) -> list[OpenRecording]:
     opened = [OpenRecording(path, sensor) for path in paths]
     names = [one.name for one in opened]
-    for one in opened:
+    for turn, one in enumerate(opened, 1):
         if sum(other.path == one.path for other in opened) > 1:
             raise SonarError(f"{one.path} is given twice")
         if names.count(one.name) > 1:
-            one.name = f"{one.path.parent.name}/{one.name}"
+            one.name = f"{turn}-{one.path.parent.name}-{one.name}"
     return opened
 
 

@@ -13,7 +13,7 @@ from sonar_perception.records import Box, Floats, Grey, Indices
 from sonar_perception.sonar.crops import cut
 
 DIMENSIONS = 384  # Of the random projection, which keeps distances and saves time and memory.
-SIZE_WEIGHT = 0.05  # Of the squared difference in log width and log height.
+SIZE_WEIGHT = 0.15  # Of the squared difference in log width and log height.
 SHORTLIST = 4000  # The nearest boxes, which are then re-ranked.
 BACKGROUND_SAMPLE = 200  # Boxes taken as weak negatives: most of a recording is something else.
 GAMMA = 3.0  # Of the RBF kernel.

@@ -40,11 +40,20 @@ export const findSimilar = () =>
     await search([{ sighting: [source, number, item.box], done: !isProposal(item) }], []);
   });
 
-const searchAgain = () =>
-  search(
-    [...state.search.like, ...markedAs("like")],
-    [...state.search.unlike, ...markedAs("unlike")],
+// A person reads in order, so what they left unmarked before their last mark is another kind.
+function passedOver() {
+  const { matches, marks } = state.search;
+  const read = matches.slice(0, matches.indexOf(markedAs("like").at(-1)) + 1);
+  return read.filter(({ key, name }) => !marks.get(key) && !name);
+}
+
+function searchAgain() {
+  const { like, unlike } = state.search;
+  return search(
+    [...like, ...markedAs("like")],
+    [...unlike, ...markedAs("unlike"), ...passedOver()],
   );
+}
 
 async function labelMarked() {
   const [name, chosen] = [$("similar-name").value.trim(), toLabel()];
