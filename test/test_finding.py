@@ -10,12 +10,18 @@ from clutter import cluttered, names_at
 
 import sonar_perception as sp
 from sonar_perception.io.fingerprints import fingerprint
-from sonar_perception.models.box_coding import Proposals, apply_offsets, offsets_between, survivors
+from sonar_perception.models.box_coding import (
+    Proposals,
+    apply_offsets,
+    nms_with_box_voting,
+    offsets_between,
+)
 from sonar_perception.models.catalogue import TEACHING_BASE
+from sonar_perception.models.embeddings import from_int8, normalise
 from sonar_perception.models.held_out_frames import Counts
 from sonar_perception.models.lessons import Lesson
 from sonar_perception.models.refiner_selection import HeldOutFrame, Steps, choose_steps
-from sonar_perception.models.scans import preview, scan_frame
+from sonar_perception.models.scans import scan_frame
 from sonar_perception.models.teacher import Teacher
 
 from helpers import write_images
@@ -80,13 +86,11 @@ def test_a_refit_runs_no_network_on_what_it_has_seen(teacher, result, lessons, m
     assert teacher.fit(lessons).model.digest == result.model.digest
 
 
-def test_a_scan_previews_a_taught_model(base, result):
-    lesson, _ = cluttered(100)
-    scan = scan_frame(base, lesson.frame)
-    assert {found.label for found in preview(replace(base, head=None), scan)} == {"object"}
-    confident = [found for found in preview(result.model, scan) if found.score > 0.5]
-    assert scan.objectness.max() > 0.5
-    assert len(confident) <= 1
+def test_a_scan_holds_the_embedding_of_each_proposal(base, dive):
+    frame = dive[0][0]
+    scan, [best, *_] = scan_frame(base, frame), sp.Pipeline(base).process(frame)
+    row = scan.boxes.tolist().index(list(best.box))
+    assert from_int8(scan.embeddings)[row] @ normalise(best.features[None])[0] > 0.99
 
 
 def held_out(candidates, scores, outputs):
@@ -117,9 +121,11 @@ def test_offsets_move_a_box_onto_its_target():
     np.testing.assert_allclose(apply_offsets(box, offsets_between(box, target)), target, atol=1e-4)
 
 
-def test_suppression_drops_overlaps_and_parts():
+def test_suppression_merges_overlaps_and_drops_parts():
     boxes = np.array([[0, 0, 10, 10], [2, 0, 10, 10], [3, 3, 2, 2], [9, 0, 10, 10]], float)
-    assert survivors(Proposals(boxes, np.array([0.9, 0.8, 0.7, 0.95]))).tolist() == [3, 0]
+    kept = nms_with_box_voting(Proposals(boxes, np.array([0.8, 0.4, 0.3, 0.95])))
+    assert kept.scores.tolist() == [0.95, 0.8]
+    np.testing.assert_allclose(kept.boxes, [[9, 0, 10, 10], [0.4, 0, 10, 10]], atol=1e-6)
 
 
 def test_ignored_regions_are_neither_found_nor_false():
@@ -175,3 +181,18 @@ def test_teaching_needs_neither_torch_nor_the_simulator(lesson_bag):
     assert "models.teacher" in ended.stderr
     assert not any(name in ended.stderr for name in (" torch", "simulation", "numba", "sklearn"))
     assert sp.load_model("mine").labels == ["crate", "ring", "wheel"]
+
+
+def test_a_picture_that_may_be_polar_is_refused(base, lessons):
+    frame = lessons[0].frame._replace(doubt="it may be polar")
+    with pytest.raises(sp.SonarError, match="it may be polar"):
+        base.teach_frames([replace(lessons[0], frame=frame)])
+
+
+def test_a_damaged_refiner_is_refused(result):
+    [stage] = result.model.refiner.stages
+    narrow = replace(stage.centres, coefficients=stage.centres.coefficients[:, :5])
+    refiner = replace(result.model.refiner, stages=[replace(stage, centres=narrow)])
+    replace(result.model, refiner=refiner).save("damaged")
+    with pytest.raises(sp.SonarError, match=r"0\.coefficients has the shape"):
+        sp.load_model("damaged")

@@ -1,14 +1,18 @@
 """What every model promises, shipped or stored by a user."""
 
+import copy
 import json
+import shutil
 import zipfile
 from dataclasses import replace
 
+import msgspec
 import numpy as np
 import pytest
 
 import sonar_perception as sp
 from sonar_perception.datasets.store import read_dataset
+from sonar_perception.models.card import Provenance
 from sonar_perception.models.catalogue import shipped_models
 from sonar_perception.reproduce import paper
 
@@ -93,9 +97,10 @@ def test_files_from_a_newer_version_are_refused(tmp_path):
     )
     with pytest.raises(sp.SonarError, match="has format 99, and this release reads"):
         sp.load_model(newer)
-    (tmp_path / "manifest.json").write_text('{"format": 99, "crops": 5}')
+    data = shutil.copytree(FIXTURES / "dataset-v1", tmp_path / "set")
+    (data / "manifest.json").write_text('{"format": 99, "crops": 5}')
     with pytest.raises(sp.SonarError, match="has format 99, and this release reads"):
-        read_dataset(tmp_path)
+        read_dataset(data)
 
 
 def test_a_head_that_would_overflow_is_refused(model, tmp_path):
@@ -120,3 +125,21 @@ def test_the_models_command(run):
     assert len(run("models").splitlines()) == len(NAMES) + 1
     shown = run("models", "show", "resnet20-96")
     assert all(word in shown for word in ("flatten_5", "shuffled", "CC BY-NC-SA", "mean: 84.51"))
+
+
+def test_a_licence_follows_from_the_parts(model, examples):
+    def under(part, licence):
+        origin = Provenance(data="x", licence=licence)
+        changed = copy.copy(part)
+        changed.card = msgspec.structs.replace(part.card, provenance=origin)
+        return changed
+
+    free = sp.Model(
+        "free", under(model.encoder, "Apache-2.0"), None, under(model.detector, "Apache-2.0")
+    )
+    assert free.teach(*examples).licence == "Apache-2.0"
+    assert free.with_detector(under(model.detector, "CC BY-NC")).licence == "CC BY-NC"
+    assert replace(free, head=model.head).extend(*examples).licence.startswith("CC BY-NC-SA 4.0")
+    assert (
+        replace(free, encoder=under(model.encoder, "")).licence == "none stated for the encoder (x)"
+    )

@@ -41,8 +41,8 @@ def share_inside(boxes: Boxes, others: Boxes) -> Floats:
     return np.asarray(intersections(boxes, others) / areas[:, None], np.float32)
 
 
-def survivors(proposals: Proposals, limit: int | None = None) -> Indices:
-    """The rows that greedy non-maximum suppression keeps, best first."""
+def non_max_suppression(proposals: Proposals, limit: int | None = None) -> Proposals:
+    """The boxes that no better one covers, best first."""
     boxes, kept = proposals.boxes, list[int]()
     covered = (pairwise_iou(boxes, boxes) > NMS_IOU) | (share_inside(boxes, boxes) > CONTAINED)
     suppressed = np.zeros(len(boxes), bool)
@@ -50,7 +50,7 @@ def survivors(proposals: Proposals, limit: int | None = None) -> Indices:
         if not suppressed[row] and len(kept) != limit:
             kept.append(row)
             suppressed |= covered[:, row]
-    return np.array(kept, np.intp)
+    return proposals.take(np.array(kept, np.intp))
 
 
 def nms_with_box_voting(proposals: Proposals) -> Proposals:
@@ -58,7 +58,3 @@ def nms_with_box_voting(proposals: Proposals) -> Proposals:
     kept = non_max_suppression(proposals)
     votes = (pairwise_iou(kept.boxes, proposals.boxes) > VOTING_IOU) * (proposals.scores**2 + 1e-9)
     return kept._replace(boxes=votes @ proposals.boxes / votes.sum(axis=1, keepdims=True))
-
-
-def non_max_suppression(proposals: Proposals, limit: int | None = None) -> Proposals:
-    return proposals.take(survivors(proposals, limit))

@@ -26,8 +26,6 @@ from sonar_perception.models.refiner import Refiner
 from sonar_perception.records import BACKGROUND, UNKNOWN, Floats, Prediction
 from sonar_perception.sonar.crops import as_grey
 
-OBJECT = "object"  # What a model without classes calls all that its detector finds.
-
 
 @dataclass(frozen=True, eq=False)
 class Model:

@@ -30,7 +30,7 @@ from sonar_perception.records import Floats, Indices
 
 # The RBF kernel's bandwidth as a share of the samples' spread, and the ridge penalty.
 BANDWIDTH, RIDGE = 0.35, 0.3
-LOCAL_BANDWIDTH, LOCAL_RIDGE = 0.3, 0.1  # A correction reaches only what looks like its lessons.
+LOCAL_BANDWIDTH, LOCAL_RIDGE = 0.4, 0.1  # A correction reaches only what looks like its lessons.
 TOLERATED_MISSES = 0.1  # Templates are tried where the detector overlooks a larger share.
 MIN_PROPOSALS = 5
 EXTRA_NEGATIVES = 4  # Proposals that are learned from, past those that are looked at.

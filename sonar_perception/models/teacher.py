@@ -64,13 +64,15 @@ class Teacher:
         scenes = self._in_one_spelling([lesson.scene for lesson in lessons])
         if not (self._adds or any(scene.object_labels for scene in scenes)):
             raise SonarError("there is nothing to teach from: no frame has an object's box")
+        for lesson in [] if self._adds else lessons:
+            lesson.frame.require_fan()
         origin = origin or Provenance(data=f"{len(lessons)} boxed frames")
         prints = (*origin.sources, *(fingerprint(lesson.frame.image) for lesson in lessons))
         origin = msgspec.structs.replace(origin, sources=tuple(dict.fromkeys(prints)))
         folds = _folds(scenes)
         head, held_out_heads = self._fit_names(scenes, folds, origin)
         model = replace(self._base, name=self._base.taught_name, head=head, refiner=self._earlier)
-        # A picture that may be polar serves as a crop, but nothing is detected in it.
+        # A node with given regions takes pictures that may be polar. They teach names alone.
         fans = [number for number, lesson in enumerate(lessons) if not lesson.frame.doubt]
         fans = [fans[place] for place in self._finding_frames(len(fans))]
         check = None

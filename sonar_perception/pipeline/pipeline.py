@@ -11,7 +11,7 @@ from sonar_perception.boxes import parse_box
 from sonar_perception.errors import SonarError
 from sonar_perception.models.catalogue import default_detector, load_model
 from sonar_perception.models.detector import DETAILS, Detector
-from sonar_perception.models.model import OBJECT, Model
+from sonar_perception.models.model import Model
 from sonar_perception.pipeline.detection import Detection
 from sonar_perception.pipeline.foreign import ForeignStreamWatch
 from sonar_perception.pipeline.tracker import Tracker
@@ -22,8 +22,7 @@ from sonar_perception.sonar.decoder import Decoder
 from sonar_perception.sonar.frame import Frame, check_size
 from sonar_perception.sonar.positions import locate
 
-__all__ = ["OBJECT", "Pipeline", "Regions"]
-
+OBJECT = "object"  # What a model without classes calls all that its detector finds.
 MAX_REGIONS = 1000
 REGIONS = ("detect", "roi", "frame", "topic")
 
