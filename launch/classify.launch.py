@@ -65,7 +65,9 @@ def nodes(context: LaunchContext) -> list[Node]:
         "output": "screen",
     }
     ours = {"package": "sonar_perception", "executable": "sonar-perception", **shared}
-    actions = [Node(arguments=["node"], on_exit=end_with_it, **ours)]
+    # A recording's contacts lie in its own world, and must not join the vehicle's or another's.
+    fresh_map = ["--no-keep-contacts"] * ("bag" in given and "state_folder" not in given)
+    actions = [Node(arguments=["node", *fresh_map], on_exit=end_with_it, **ours)]
     if "bag" in given:
         play = ["play", given["bag"], *["--clock"] * sim_time]
         actions.append(Node(arguments=play, on_exit=fail_if_it_failed, **ours))

@@ -84,7 +84,8 @@ class SonarNode(LifecycleNode):  # type: ignore[misc]
                 values = parameters.values(self)
                 sensor = pick(SensorSettings, values)
                 self._topic = self._resolved(sensor.live_topic)
-                store = folder / "contacts.db" if stack.enter_context(claimed(folder)) else None
+                writable = stack.enter_context(claimed(folder))
+                store = folder / "contacts.db" if writable and self.options.keep_contacts else None
                 engine = Engine(pick(PipelineSettings, values), sensor, folder)
                 mapping = pick(SurveySettings, values)
                 survey = stack.enter_context(closing(Survey(self, mapping, store, self._health)))

@@ -133,7 +133,16 @@ def test_late_odometry_places_frames_and_stale_odometry_is_reported(start, frame
     from sonar_perception.ros.context import LATCHED
 
     mount = f"{AHEAD},0,0,{math.degrees(PITCH)}"
-    probe = start("--model", taught, "--mount", mount, "--altitude", ALTITUDE, rigged=True)
+    probe = start(
+        "--model",
+        taught,
+        "--mount",
+        mount,
+        "--altitude",
+        ALTITUDE,
+        "--no-keep-contacts",
+        rigged=True,
+    )
     heard = probe.listen("sonar/contacts", wire.DETECTIONS_3D, LATCHED)
     driver = probe.driver(wire.PROJECTED)
     poses = probe.driver("nav_msgs/msg/Odometry", qos_profile_sensor_data, "odom")
@@ -158,6 +167,7 @@ def test_late_odometry_places_frames_and_stale_odometry_is_reported(start, frame
     stale = dataclasses.replace(frames[-1], header=wire.new_header(last + 60 * SECOND, "sonar"))
     probe.ask(driver, stale)
     assert int(probe.says("not placed on the map")["unplaced"]) > int(placed["unplaced"])
+    assert not list(Path().rglob("contacts.db"))
 
 
 def test_the_example_stops_at_its_object_with_no_pose_at_all(start, frames, taught):
