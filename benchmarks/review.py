@@ -8,62 +8,68 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from http.client import HTTPConnection
 from itertools import islice
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import numpy as np
+from numpy.typing import NDArray
 
 from benchmarks.shared import frames_of
 from sonar_perception import load_model
 from sonar_perception.io.bags import writing_bag
 from sonar_perception.messages.frames import frame_message
 from sonar_perception.models.catalogue import TEACHING_BASE
+from sonar_perception.models.embeddings import normalise
 from sonar_perception.records import Box
 from sonar_perception.reports.tables import Table
 from sonar_perception.review.editing import Sighting
 from sonar_perception.review.scanner import Indexed
 from sonar_perception.review.searching import MATCHES, more_like
-from sonar_perception.review.similar import Index, descriptors, embed_both_ways
+from sonar_perception.review.similar import Index, descriptors, symmetric_embeddings
 from sonar_perception.review.workbench import Setup, Workbench
 from sonar_perception.simulation.scene import simulate_dive
+from sonar_perception.sonar.crops import cut
 
 BAG_FRAMES, DISTINCT_FRAMES, SEARCHED_BOXES = 20_000, 400, 100_000
 TOP, MARKED = 10, 5
 
 
 def precision(part: str, model_name: str) -> Table:
-    """Each box asks for boxes of the other scenes. Then the first five right answers on the page
-    are marked, and the search is repeated without them. As on the page, the wrong answers
-    before the last mark count as another kind."""
+    """Each box asks, among all boxes, and only answers from other scenes count.
+
+    Then the first five right answers on the page are marked, and the search is repeated without
+    them. As on the page, the wrong answers before the last mark count as another kind.
+    """
     model = load_model(model_name)
     rows = [(frame, box, label) for frame in frames_of(part) for box, label in frame.boxes]
-    embeddings = np.stack([embed_both_ways(model, frame.image, box) for frame, box, _ in rows])
-    sides = np.array([box[2:] for _, box, _ in rows])
-    described = np.stack([descriptors(embeddings[:, way], sides) for way in (0, 1)], axis=1)
+    crops = [cut(frame.image, box) for frame, box, _ in rows]
+    plain = normalise(model.embed(crops))
+    described = descriptors(symmetric_embeddings(model, crops), [box[2:] for _, box, _ in rows])
     labels = np.array([label for _, _, label in rows])
     scenes = np.array([frame.scene for frame, _, _ in rows])
+    index = Index()
+    index.add(described)
+
+    def first(count: int, ranked: Iterable[int], allowed: NDArray[np.bool_]) -> NDArray[np.intp]:
+        return np.fromiter(islice((row for row in ranked if allowed[row]), count), np.intp)
+
     results: dict[str, list[tuple[str, float]]] = {"plain cosine": [], "ours": [], "five": []}
-    for scene in np.unique(scenes):
-        others, index = np.flatnonzero(scenes != scene), Index()
-        index.add(described[others, 0])
-        for query in np.flatnonzero(scenes == scene):
-            label, right = labels[query], labels[others] == labels[query]
-            if right.sum() < TOP + MARKED:  # No search could fill its top ten.
-                continue
-            cosines = embeddings[others, 0] @ embeddings[query, 0]
-            page = np.fromiter(islice(index.ranked(described[query]), MATCHES), int)
-            marked = page[right[page]][:MARKED]
-            like = np.vstack(described[[query, *others[marked]]])
-            read = page[: np.flatnonzero(np.isin(page, marked)).max(initial=0)]
-            unlike = described[others[read[~right[read]]]]
-            ranked = index.ranked(like, unlike)
-            again = [*islice((row for row in ranked if row not in marked), TOP)]
-            tops = np.argsort(-cosines)[:TOP], page[:TOP], again
-            for scores, top in zip(results.values(), tops, strict=True):
-                scores.append((label, right[top].mean()))
+    for query, label in enumerate(labels):
+        elsewhere, right = scenes != scenes[query], labels == label
+        if (right & elsewhere).sum() < TOP + MARKED:  # No search could fill its top ten.
+            continue
+        by_cosine = first(TOP, np.argsort(-plain @ plain[query]), elsewhere)
+        page = first(MATCHES, index.ranked(described[[query]]), elsewhere)
+        marked = page[right[page]][:MARKED]
+        read = page[: np.flatnonzero(np.isin(page, marked)).max(initial=0)]
+        elsewhere[marked] = False
+        ranked = index.ranked(described[[query, *marked]], described[read[~right[read]]])
+        tops = by_cosine, page[:TOP], first(TOP, ranked, elsewhere)
+        for scores, top in zip(results.values(), tops, strict=True):
+            scores.append((label, right[top].mean()))
     table = []
     for name, scores in results.items():
         classes, values = map(np.array, zip(*scores, strict=True))
@@ -136,7 +142,7 @@ def search_time(bag: Path, truth: list, project: Path) -> list[object]:
     bench, random = Workbench(Setup([bag], project)), np.random.default_rng(0)
     scanner = bench.scanner
     seen = [Sighting(1, n, Box(*box)) for n in range(0, DISTINCT_FRAMES, 4) for box, _ in truth[n]]
-    real = np.vstack([scanner.describe(sighting)[:1] for sighting in seen])
+    real = np.vstack([scanner.describe(sighting) for sighting in seen])
     for track in range(SEARCHED_BOXES // 20):
         noise = random.normal(0, 0.005, (20, real.shape[1]))
         scanner.index.add((real[track % len(real)] + noise).astype(np.float32))

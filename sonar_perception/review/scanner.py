@@ -7,23 +7,26 @@ the very objects that have no name yet. A person's boxes and the taught model's 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 
 from sonar_perception.boxes import pairwise_iou
 from sonar_perception.errors import SonarError
-from sonar_perception.models.embeddings import from_int8, normalise
+from sonar_perception.models.catalogue import default_detector
 from sonar_perception.models.model import Model
-from sonar_perception.models.scans import Scan, scan_frame
+from sonar_perception.models.refiner import detector_proposals
 from sonar_perception.pipeline.detection import Detection
 from sonar_perception.pipeline.tracker import Tracker
 from sonar_perception.records import Box, Floats
 from sonar_perception.review.editing import Sighting
 from sonar_perception.review.entries import Snapshot
 from sonar_perception.review.recordings import Library, Place
-from sonar_perception.review.similar import Index, descriptors, embed_both_ways
+from sonar_perception.review.similar import Index, descriptors, symmetric_embeddings
+from sonar_perception.sonar.crops import cut
 from sonar_perception.sonar.frame import Frame
 
+PROPOSALS = 8  # In each frame, or as many as reach the threshold.
 PART_IOU = 0.15  # Weak proposals often box half of an object, which is no second object.
 SAME_BOX_IOU = 0.5
 
@@ -37,6 +40,12 @@ class Indexed:
     is_label: bool = False
 
 
+class Scan(NamedTuple):
+    frame: Frame
+    boxes: list[Box]
+    embeddings: Floats
+
+
 def as_sequence(frame: Frame) -> Frame:
     """Pictures in a folder have no clock, yet often show one object again and again."""
     return frame._replace(timed=True)
@@ -45,6 +54,7 @@ def as_sequence(frame: Frame) -> Frame:
 class Scanner:
     def __init__(self, library: Library, base: Model) -> None:
         self._library, self._base = library, base
+        self._detector = base.detector or default_detector(base.encoder.runtime)
         self.index = Index()
         self.indexed: list[Indexed] = []
         self._rows: dict[Place, list[Indexed]] = {}
@@ -66,12 +76,9 @@ class Scanner:
         return next(self._unindexed, False) | next(self._pass, False)
 
     def describe(self, sighting: Sighting) -> Floats:
-        """The descriptors of any box, and of its mirror image."""
-        frame = self._library.frame(sighting.place)
-        view = frame.upright()
-        box = Box(*view.from_frame([sighting.box])[0])
-        embeddings = embed_both_ways(self._base, view.image, box)
-        return descriptors(embeddings, self._sides(frame, [sighting.box] * len(embeddings)))
+        """The descriptor of any box, as one row."""
+        frame, boxes = self._library.frame(sighting.place), [sighting.box]
+        return descriptors(self._embed(frame, boxes), self._sides(frame, boxes))
 
     def tracks_at(self, sighting: Sighting, min_iou: float = PART_IOU) -> list[int]:
         """The tracks of the proposals that are this object, or a part of it, or hold it."""
@@ -92,7 +99,7 @@ class Scanner:
             track = tracks.setdefault(detection.track_id or 0, track)
             if not known:
                 self._rows[place].append(row := Indexed(sighting, track))
-                self._add([row], frame, normalise(detection.features[None]))
+                self._add([row], frame, self._embed(frame, [detection.box]))
 
     def _add(self, rows: Sequence[Indexed], frame: Frame, embeddings: Floats) -> None:
         self.indexed += rows  # First, since a search may run meanwhile.
@@ -107,34 +114,40 @@ class Scanner:
             unit = 1 / (frame.fan.far if frame.fan else len(frame.image))
         return np.asarray(np.reshape(boxes, (-1, 4))[:, 2:].clip(1) * unit, np.float32)
 
+    def _embed(self, frame: Frame, boxes: Sequence[Box]) -> Floats:
+        view = frame.upright()
+        crops = [cut(view.image, Box(*box)) for box in view.from_frame(boxes).tolist()]
+        return symmetric_embeddings(self._base, crops)
+
     def _scan_everything(self) -> Iterator[bool]:
         tracker = Tracker()
         tracks: dict[int, int] = {}  # From the tracker's ids to the index's.
         for place in self._library.places():
             if not place.number:
                 tracker.forget()
-            if scanned := self._scan(place):
-                frame, scan = scanned
-                no_evidence = np.zeros((len(scan.boxes), 0), np.float32)
-                embeddings = from_int8(scan.embeddings)
-                followed = tracker.follow(as_sequence(frame), scan.boxes, embeddings, no_evidence)
+            if scan := self._scan(place):
+                boxes, no_evidence = np.reshape(scan.boxes, (-1, 4)), scan.embeddings[:, :0]
+                frame = as_sequence(scan.frame)
+                followed = tracker.follow(frame, boxes, scan.embeddings, no_evidence)
                 for row, track in zip(self._rows[place], followed, strict=False):
                     row.track = tracks.setdefault(track.id, row.track)
             yield True
 
-    def _scan(self, place: Place) -> tuple[Frame, Scan] | None:
+    def _scan(self, place: Place) -> Scan | None:
         try:
             frame = self._library.read(place)
-            scan = scan_frame(self._base, frame)
+            view = frame.upright()
+            found, _ = detector_proposals(self._detector, view.image, view.zoom, PROPOSALS)
+            boxes = [Box(*box) for box in np.round(view.to_frame(found), 1).tolist()]
+            embeddings = self._embed(frame, boxes)
         except SonarError:  # The page gives the reason when this frame is looked at.
             self._rows.setdefault(place, [])
             return None
         if place not in self._rows:
-            boxes = [Box(*box) for box in np.round(scan.boxes.astype(float), 1).tolist()]
             rows = [Indexed(Sighting(*place, box), next(self._tracks)) for box in boxes]
-            self._add(rows, frame, from_int8(scan.embeddings))
+            self._add(rows, frame, embeddings)
             self._rows[place] = rows
-        return frame, scan
+        return Scan(frame, boxes, embeddings)
 
     def _index_labels(self, snapshot: Snapshot) -> Iterator[bool]:
         for key, labels in snapshot.checked.items():
@@ -146,7 +159,7 @@ class Scanner:
                     continue
                 self._labels.add(sighting)
                 try:
-                    described = self.describe(sighting)[:1]
+                    described = self.describe(sighting)
                 except SonarError:
                     continue
                 self.indexed.append(Indexed(sighting, next(self._tracks), is_label=True))

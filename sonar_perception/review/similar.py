@@ -1,4 +1,8 @@
-"""More like this: nearest neighbours by embedding and size, re-ranked by relevance feedback."""
+"""More like this: nearest neighbours by embedding and size, and then two ways to re-rank them.
+
+Kernel ridge regression learns from what a person has marked. Until there are marks, diffusion on
+the nearest-neighbour graph reaches an object's other aspects through the views in between.
+"""
 
 import threading
 from collections.abc import Iterator, Sequence
@@ -9,15 +13,16 @@ from numpy.typing import ArrayLike
 
 from sonar_perception.models.embeddings import normalise
 from sonar_perception.models.model import Model
-from sonar_perception.records import Box, Floats, Grey, Indices
-from sonar_perception.sonar.crops import cut
+from sonar_perception.records import Floats, Grey, Indices
 
 DIMENSIONS = 384  # Of the random projection, which keeps distances and saves time and memory.
-SIZE_WEIGHT = 0.15  # Of the squared difference in log width and log height.
+SIZE_WEIGHT = 0.2  # Of the squared difference in log width and log height.
 SHORTLIST = 4000  # The nearest boxes, which are then re-ranked.
 BACKGROUND_SAMPLE = 200  # Boxes taken as weak negatives: most of a recording is something else.
 GAMMA = 3.0  # Of the RBF kernel.
 RIDGE_MARKED, RIDGE_BACKGROUND = 0.1, 2.0
+GRAPH_NODES, GRAPH_NEIGHBOURS = 1000, 10
+DAMPING = 0.97  # The share of a node's score that comes from its neighbours.
 
 
 @cache
@@ -36,10 +41,12 @@ def descriptors(embeddings: Floats, sides: ArrayLike) -> Floats:
     return np.hstack([embeddings @ _projection(embeddings.shape[1]), sizes], dtype=np.float32)
 
 
-def embed_both_ways(model: Model, image: Grey, box: Box) -> Floats:
-    """The embeddings of a crop and of its mirror image, which is as likely a view."""
-    crop = cut(image, box)
-    return normalise(model.embed([crop, np.ascontiguousarray(crop[:, ::-1])]))
+def symmetric_embeddings(model: Model, crops: Sequence[Grey]) -> Floats:
+    """Each crop's embedding averaged with its mirror image's, which is as likely a view."""
+    mirrored = (np.ascontiguousarray(crop[:, ::-1]) for crop in crops)
+    sums = normalise(model.embed(crops)) + normalise(model.embed(mirrored))
+    units: Floats = sums / np.linalg.norm(sums, axis=1, keepdims=True).clip(1e-9)
+    return units
 
 
 def _squared_distances(first: Floats, second: Floats) -> Floats:
@@ -80,7 +87,12 @@ class Index:
             return
         order: Indices = np.argsort(lengths - 2 * (rows @ like.mean(axis=0)))
         near = order[:SHORTLIST]
-        yield from near[np.argsort(-_relevance(rows, near, like, unlike))].tolist()
+        scores = _relevance(rows, near, like, unlike)
+        best = np.argsort(-scores)
+        if len(like) + len(unlike) == 1 and len(near) > GRAPH_NEIGHBOURS:
+            nodes = best[:GRAPH_NODES]
+            best[:GRAPH_NODES] = nodes[np.argsort(-_diffused(rows[near[nodes]], scores[nodes]))]
+        yield from near[best].tolist()
         yield from order[SHORTLIST:].tolist()
 
 
@@ -101,3 +113,16 @@ def _relevance(
     sampled = near % step == 0
     scores[sampled] = (-weights / inverse.diagonal())[len(marked) + near[sampled] // step]
     return scores
+
+
+def _diffused(nodes: Floats, scores: Floats) -> Floats:
+    """Manifold ranking: scores spread over the symmetrically normalised k-nearest graph."""
+    distances = _squared_distances(nodes, nodes)
+    np.fill_diagonal(distances, np.inf)
+    nearest = np.argpartition(distances, GRAPH_NEIGHBOURS, axis=1)[:, :GRAPH_NEIGHBOURS]
+    edges = np.zeros_like(distances)
+    np.put_along_axis(edges, nearest, np.exp(-np.take_along_axis(distances, nearest, 1)), 1)
+    edges = edges + edges.T
+    scale = edges.sum(axis=1).clip(1e-9) ** -0.5
+    laplacian = np.eye(len(nodes), dtype=np.float32) - DAMPING * edges * scale * scale[:, None]
+    return np.linalg.solve(laplacian, scores.astype(np.float32))

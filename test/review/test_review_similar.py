@@ -23,24 +23,24 @@ def test_the_ranking_uses_looks_then_size_and_lists_every_row_once():
     random, index = np.random.default_rng(0), Index()
     look, other = np.eye(1024)[:2]
     index.add(described(other, 5000, 1, random))
-    larger = index.add(described(look, 10, 8, random))
-    same = index.add(described(look, 10, 1, random))
+    larger = index.add(described(look, 20, 3, random))
+    same = index.add(described(look, 20, 1, random))
     order = list(index.ranked(described(look, 1, 1, random)))
-    assert set(order[:10]) == set(same)
-    assert set(order[10:20]) == set(larger)
-    assert sorted(order) == list(range(5020))
+    assert set(order[:20]) == set(same)
+    assert set(order[20:40]) == set(larger)
+    assert sorted(order) == list(range(5040))
 
 
 def test_marking_one_as_another_kind_demotes_its_neighbours():
     random, index = np.random.default_rng(0), Index()
     query, a, b, rest = np.eye(1024)[:4]
     index.add(described(rest, 500, 1, random))
-    near = index.add(described(query + 0.6 * a, 5, 1, random))
-    far = index.add(described(query + 0.9 * b, 5, 1, random))
+    near = index.add(described(query + 0.6 * a, 20, 1, random))
+    far = index.add(described(query + 0.9 * b, 20, 1, random))
     like = described(query, 1, 1, random)
-    assert set(islice(index.ranked(like), 5)) == set(near)
+    assert set(islice(index.ranked(like), 20)) == set(near)
     unlike = described(query + 0.6 * a, 1, 1, random)
-    assert set(islice(index.ranked(like, unlike), 5)) == set(far)
+    assert set(islice(index.ranked(like, unlike), 20)) == set(far)
 
 
 def speckled(random, centre):
@@ -68,3 +68,14 @@ def test_the_suggested_frame_is_doubtful_and_far_from_those_done():
     library.unreadable = {Place(1, 70)}
     assert most_instructive(library, done, doubtful, 0.5) == Place(1, 50)
     assert most_instructive(library, list(sure), sure, 0.5) is None
+
+
+def test_a_first_search_reaches_another_aspect_through_the_views_between():
+    random, index = np.random.default_rng(0), Index()
+    front, side, odd, rest = np.eye(1024)[:4]
+    index.add(described(rest, 400, 1, random))
+    turning = [front * np.cos(angle) + side * np.sin(angle) for angle in np.linspace(0, 1, 20)]
+    *_, last_view = (index.add(described(view, 2, 1, random)) for view in turning)
+    nearer_stranger = index.add(described(front * np.cos(0.9) + odd * np.sin(0.9), 20, 1, random))
+    order = list(index.ranked(described(front, 1, 1, random)))
+    assert order.index(last_view[0]) < min(map(order.index, nearer_stranger))
