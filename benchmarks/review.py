@@ -35,12 +35,18 @@ from sonar_perception.sonar.crops import cut
 
 BAG_FRAMES, DISTINCT_FRAMES, SEARCHED_BOXES = 20_000, 400, 100_000
 TOP, MARKED = 10, 5
+SEARCHES = (
+    "plain cosine",
+    "ours",
+    f"after up to five marks among the first {MATCHES}",
+    "after five marks, however far down",
+)
 
 
 def precision(part: str, model_name: str) -> Table:
     """Each box asks, among all boxes, and only answers from other scenes count.
 
-    Then the first five right answers on the page are marked, and the search is repeated without
+    Then the first five right answers are marked, and the search is repeated without
     them. As on the page, the wrong answers before the last mark count as another kind.
     """
     model = load_model(model_name)
@@ -56,26 +62,30 @@ def precision(part: str, model_name: str) -> Table:
     def first(count: int, ranked: Iterable[int], allowed: NDArray[np.bool_]) -> NDArray[np.intp]:
         return np.fromiter(islice((row for row in ranked if allowed[row]), count), np.intp)
 
-    results: dict[str, list[tuple[str, float]]] = {"plain cosine": [], "ours": [], "five": []}
+    def after_marks(query: int, read: NDArray[np.intp]) -> NDArray[np.intp]:
+        right = labels[read] == labels[query]
+        marked, passed = read[right][:MARKED], ~right & (right.cumsum() < min(MARKED, right.sum()))
+        allowed = scenes != scenes[query]
+        allowed[marked] = False
+        return first(
+            TOP, index.ranked(described[[query, *marked]], described[read[passed]]), allowed
+        )
+
+    results: dict[str, list[tuple[str, float]]] = {name: [] for name in SEARCHES}
     for query, label in enumerate(labels):
         elsewhere, right = scenes != scenes[query], labels == label
         if (right & elsewhere).sum() < TOP + MARKED:  # No search could fill its top ten.
             continue
         by_cosine = first(TOP, np.argsort(-plain @ plain[query]), elsewhere)
-        page = first(MATCHES, index.ranked(described[[query]]), elsewhere)
-        marked = page[right[page]][:MARKED]
-        read = page[: np.flatnonzero(np.isin(page, marked)).max(initial=0)]
-        elsewhere[marked] = False
-        ranked = index.ranked(described[[query, *marked]], described[read[~right[read]]])
-        tops = by_cosine, page[:TOP], first(TOP, ranked, elsewhere)
+        ours = first(len(labels), index.ranked(described[[query]]), elsewhere)
+        tops = by_cosine, ours[:TOP], after_marks(query, ours[:MATCHES]), after_marks(query, ours)
         for scores, top in zip(results.values(), tops, strict=True):
             scores.append((label, right[top].mean()))
     table = []
     for name, scores in results.items():
         classes, values = map(np.array, zip(*scores, strict=True))
         by_class = np.mean([values[classes == label].mean() for label in np.unique(classes)])
-        title = "ours, after marking five" if name == "five" else name
-        table.append([title, len(values), round(values.mean(), 3), round(by_class, 3)])
+        table.append([name, len(values), round(values.mean(), 3), round(by_class, 3)])
     title = f"Right class in the top ten, across Watertank's {part} scenes, with {model.name}"
     return Table("", title, ["search", "queries", "mean", "mean of classes"], table)
 

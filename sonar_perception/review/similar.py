@@ -107,7 +107,7 @@ def _relevance(
     ridges = np.repeat([RIDGE_MARKED, RIDGE_BACKGROUND], [len(marked), len(background)])
     kernel = np.exp(-GAMMA * _squared_distances(centres, centres)) + np.diag(ridges)
     inverse = np.linalg.inv(kernel)
-    weights = inverse[:, : len(like)].sum(axis=1)  # The targets are 1 for `like`, and else 0.
+    weights = inverse @ np.repeat([1, -1, 0], [len(like), len(unlike), len(background)])
     scores: Floats = np.exp(-GAMMA * _squared_distances(rows[near], centres)) @ weights
     # A box that is in the sample gets its leave-one-out score, or it would count against itself.
     sampled = near % step == 0
