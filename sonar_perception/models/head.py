@@ -13,6 +13,7 @@ import safetensors.numpy
 
 from sonar_perception.models.card import HeadCard
 from sonar_perception.models.embeddings import Int8
+from sonar_perception.models.encoder import softmax
 from sonar_perception.models.kernel_ridge import (
     CENTRES,
     Centres,
@@ -27,10 +28,11 @@ from sonar_perception.records import Floats, Grey, Indices
 RIDGE = 0.1
 CORRECTION_RIDGE = 0.02  # An operator's label outweighs what the head believed before.
 NEIGHBOURS = 3
-# The softmax's temperature grows with this power of the distance to the nearest examples, so
-# that a class that was never taught scores low. The distance counts as at least MIN_DISTANCE.
-TEMPERATURE_POWER, MIN_DISTANCE = 4, 0.6
-NOVEL_TEMPERATURE = 20  # How much flatter the probabilities of a crop past the novelty limit are.
+# A class that was never taught should score low. So the softmax's temperature, and the share of
+# probability that is spread evenly (label smoothing), grow with this power of the distance to the
+# nearest examples. That distance is about 1 for a familiar crop.
+DISTANCE_POWER, MIN_DISTANCE = 4, 0.6
+SMOOTHING, NOVEL_SMOOTHING = 0.04, 0.9  # At a distance of 1, and past the novelty limit.
 
 # Evidence has a column for each label, and then these two. All can be averaged along a track.
 EMBEDDING_DISTANCE, TEXTURE_DISTANCE = -2, -1
@@ -83,13 +85,16 @@ class Head:
             distances.append(min((texture_distance(crop, d, fan_rows) for d in domains), default=0))
         return distances
 
-    def logits(self, evidence: Floats) -> Floats:
-        temperature = np.ones(len(evidence), np.float32)
-        if self.card.usual_distance:
-            temperature = evidence[:, EMBEDDING_DISTANCE].clip(MIN_DISTANCE) ** TEMPERATURE_POWER
-            temperature[novelty(evidence) > self.card.novelty_limit] *= NOVEL_TEMPERATURE
-        scale = np.float32(self.card.inverse_temperature) / temperature
-        return evidence[:, :-DISTANCE_COLUMNS] * scale[:, None]
+    def probabilities(self, evidence: Floats) -> Floats:
+        logits = evidence[:, :-DISTANCE_COLUMNS] * np.float32(self.card.inverse_temperature)
+        if not self.card.usual_distance:
+            return softmax(logits)
+        distance = evidence[:, EMBEDDING_DISTANCE, None]
+        temperature = distance.clip(MIN_DISTANCE) ** DISTANCE_POWER
+        smoothing = (SMOOTHING * distance**DISTANCE_POWER).clip(max=NOVEL_SMOOTHING)
+        smoothing[novelty(evidence) > self.card.novelty_limit] = NOVEL_SMOOTHING
+        smoothed = (1 - smoothing) * softmax(logits / temperature) + smoothing / logits.shape[1]
+        return np.asarray(smoothed, np.float32)
 
     def earns_name(self, evidence: Floats) -> list[bool]:
         strong = evidence[:, :-DISTANCE_COLUMNS].max(axis=1) > self.card.unknown_below

@@ -190,7 +190,7 @@ class Model:
         if not labels:
             return classes, [Prediction(UNKNOWN, 0.0)] * len(evidence)
         if self.head:
-            probabilities = softmax(self.head.logits(evidence))
+            probabilities = self.head.probabilities(evidence)
             is_named = self.head.earns_name(evidence)
         else:
             unassigned = (1 - classes.sum(axis=1, keepdims=True)).clip(0)

@@ -32,7 +32,8 @@ UNKNOWN_BELOW = 0.22  # For one class. Evidence thins out as more classes share 
 USUAL_DISTANCE = 0.58  # From a familiar crop to its nearest examples.
 NOVELTY_LIMIT = 4.3
 DOUBLING_EXAMPLES = 8  # So few examples show so little of a sonar that the limit is doubled.
-HELD_OUT_NAMED = 0.98  # The limit is raised until it lets this share of held-out examples pass.
+# The limit is raised until it lets this share of held-out examples pass, with this margin.
+HELD_OUT_NAMED, NEXT_DIVE_MARGIN = 0.98, 1.15
 
 # Zoom, and rotation in degrees. Each is also mirrored.
 # Shadows point away from the sonar, so no copy is turned far.
@@ -188,5 +189,5 @@ class Examples(NamedTuple):
     def calibrated(self, held_out: Floats) -> "Examples":
         """With a novelty limit that spares the examples whose held-out evidence this is."""
         needed = float(np.quantile(novelty(held_out), HELD_OUT_NAMED)) if len(held_out) else 0
-        limit = max(self.card.novelty_limit, needed)
+        limit = max(self.card.novelty_limit, NEXT_DIVE_MARGIN * needed)
         return self._replace(card=msgspec.structs.replace(self.card, novelty_limit=limit))
