@@ -51,7 +51,8 @@ class _Tally:
     sightings: int = 0
     support: float = 0.0
     votes: dict[str, float] = field(default_factory=dict)
-    alerted: bool = False
+    alerted: bool = False  # By the track itself.
+    has_contact: bool = False
 
 
 class TrackAlerts:
@@ -69,12 +70,12 @@ class TrackAlerts:
             if detection.track_id is not None:
                 self._tallies.setdefault(detection.track_id, _Tally(stamp)).last_seen = stamp
 
-    def claim(self, track_id: int) -> bool:
-        """Whether the track had no alert yet. From now on it has."""
+    def hand_over(self, track_id: int) -> bool:
+        """The track now has a contact. Returns whether it has raised that alert already."""
         if not (tally := self._tallies.get(track_id)):
-            return True
-        first, tally.alerted = not tally.alerted, True
-        return first
+            return False
+        alerted, tally.alerted, tally.has_contact = tally.alerted, False, True
+        return alerted
 
     def count(
         self, frame: Frame, detections: Sequence[Detection], threshold: float, names: frozenset[str]
@@ -83,7 +84,7 @@ class TrackAlerts:
         alerts = []
         for detection in detections:
             tally = self._tallies.get(detection.track_id or 0)
-            if not tally or tally.alerted:
+            if not tally or tally.alerted or tally.has_contact:
                 continue
             tally.sightings += 1
             tally.support += support(

@@ -30,7 +30,7 @@ DRIFT_COVARIANCE = RATES[:, None, None, None] ** 2 / 2 * np.diag([1, 1, 0])
 STATE_PRIOR = STEADY_SHARE * DRIFT_COVARIANCE + np.diag([0, 0, BIAS_SIGMA**2])
 
 MIN_RATE_FOR_MATCHING = 0.003  # Exact navigation cannot be told from a drift that is yet to show.
-MIN_VIEW_SCALE = 0.3  # Passes from one side agree with each other better than with the truth.
+MIN_VIEW_SCALE = 0.25  # Passes from one side agree with each other better than with the truth.
 
 
 class Errors(NamedTuple):

@@ -26,7 +26,7 @@ from sonar_perception.survey.passes import Pass, Progress
 MIN_SIGHTINGS = 5
 MIN_SUPPORT = 3.5  # In clear sightings.
 RETURN_SECONDS = 5  # After this long out of sight, an object is being passed again.
-SHARED_ERROR = 0.025  # Share of the length by which all passes may miss the centre alike.
+SHARED_ERROR = 0.015  # Share of the length by which all passes may miss the centre alike.
 NOMINAL_ERRORS = Errors()
 HORIZONTAL = np.diag([1.0, 1.0, 0.0])
 

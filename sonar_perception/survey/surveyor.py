@@ -242,10 +242,10 @@ class Surveyor:
             if not (site.id and site.id in chart.confirmed and self._world):
                 continue
             if site.alerted:
-                self._tracks.claim(track_id)
+                self._tracks.hand_over(track_id)
             elif is_wanted((contact := chart.contact(site.id)).label, self.settings.alert_names()):
                 site.alerted = True
-                if self._tracks.claim(track_id):
+                if not self._tracks.hand_over(track_id):
                     alerts.append(contact_alert(contact, self._stamp, self._world))
         if chart.changed:
             self._unsaved |= chart.changed

@@ -168,6 +168,17 @@ def test_with_stale_poses_nothing_is_placed_and_the_track_raises_the_alert(caplo
     assert caplog.text.count("not placed") == 1
 
 
+def test_a_track_that_leaps_to_another_object_raises_a_second_alert():
+    dive = (
+        Dive()
+        .fly([matrix(6)] * 30, [TIRE])
+        .pause(0.4)
+        .fly([matrix(6)] * 30, [TIRE._replace(y=1.85)])
+    )
+    assert [c.position[1] for c in dive.contacts()] == pytest.approx([1, 1.85], abs=0.05)
+    assert [alert.id for alert in dive.alerts] == ["1", "2"]
+
+
 def test_an_object_has_one_alert_when_the_pose_comes_late_in_its_track():
     dive = Dive()
     for pose in EAST[:50]:

@@ -3,6 +3,7 @@
 import tempfile
 from collections import deque
 from collections.abc import Generator, Iterator
+from itertools import islice
 
 from sonar_perception.commands.demo.story import Seen
 from sonar_perception.io.replay import labelled_messages
@@ -34,7 +35,9 @@ def through_node(
         overlays = player.listen(OVERLAY_TOPIC, wire.IMAGE)
         alerts = player.listen(ALERTS_TOPIC, DETECTION_3D)
         player.add_navigation(recording.source)
-        for sent, answer, _ in player.in_lockstep(labelled_messages(recording, None), answers):
+        exchanges = player.in_lockstep(labelled_messages(recording, None), answers)
+        # Left to end by itself, the player lingers until the node reports that frames stopped.
+        for sent, answer, _ in islice(exchanges, len(recording)):
             if answer is not None:
                 picture = _overlay(player, overlays, wire.stamp_of(sent.message))
                 yield Seen(answer, picture, _taken(alerts))
