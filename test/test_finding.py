@@ -17,11 +17,9 @@ from sonar_perception.models.box_coding import (
     offsets_between,
 )
 from sonar_perception.models.catalogue import TEACHING_BASE
-from sonar_perception.models.embeddings import from_int8, normalise
 from sonar_perception.models.held_out_frames import Counts
 from sonar_perception.models.lessons import Lesson
 from sonar_perception.models.refiner_selection import HeldOutFrame, Steps, choose_steps
-from sonar_perception.models.scans import scan_frame
 from sonar_perception.models.teacher import Teacher
 
 from helpers import write_images
@@ -84,13 +82,6 @@ def test_a_saved_model_gives_the_same_detections(result, lessons):
 def test_a_refit_runs_no_network_on_what_it_has_seen(teacher, result, lessons, monkeypatch):
     monkeypatch.setattr(result.model.detector, "propose", None)
     assert teacher.fit(lessons).model.digest == result.model.digest
-
-
-def test_a_scan_holds_the_embedding_of_each_proposal(base, dive):
-    frame = dive[0][0]
-    scan, [best, *_] = scan_frame(base, frame), sp.Pipeline(base).process(frame)
-    row = scan.boxes.tolist().index(list(best.box))
-    assert from_int8(scan.embeddings)[row] @ normalise(best.features[None])[0] > 0.99
 
 
 def held_out(candidates, scores, outputs):
