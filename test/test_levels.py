@@ -11,7 +11,7 @@ from sonar_perception.sonar.colormaps import ColourInverter
 from sonar_perception.sonar.decoder import Decoder
 from sonar_perception.sonar.frame import RawFrame
 from sonar_perception.sonar.intensity import IntensityScale
-from sonar_perception.sonar.levels import exposure_fault, measure_levels
+from sonar_perception.sonar.levels import declipped, exposure_fault, measure_levels
 from sonar_perception.sonar.palettes import NAMES, colour_table
 
 FAN = draw_fan()
@@ -207,6 +207,19 @@ def test_blank_and_dark_frames_are_named():
     assert list(map(exposure_fault, frames)) == ["blank", "blank", "dark", None, None]
     assert measure_levels(np.uint8([[0, 100, 250, 40, 10]])) == (100, 0.25)
     assert measure_levels(IMAGE * 0) == (0, 0)
+
+
+def test_the_models_see_an_overdriven_fan_at_the_usual_gain():
+    picture = cv2.convertScaleAbs(FAN.image, alpha=2.2)
+    picture[60:100, 108:148] = 255
+    frame = decode(picture)
+    np.testing.assert_array_equal(frame.image, picture)
+    seen = frame.upright().image
+    np.testing.assert_array_equal(seen > 0, FAN.inside)
+    assert np.median(seen[FAN.inside]) == pytest.approx(65, abs=1.5)
+    assert seen[80, [108, 111, 128]] == pytest.approx([146, 210, 255], abs=3)
+    for unharmed in (picture.clip(0, 249), np.where(picture == 255, picture, FAN.image)):
+        assert declipped(unharmed) is unharmed
 
 
 def test_a_coloured_crop_is_inverted_with_no_fan():

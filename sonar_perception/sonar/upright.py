@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from sonar_perception.boxes import box_rows
 from sonar_perception.records import Grey
 from sonar_perception.sonar.fan import Fan, Table
+from sonar_perception.sonar.levels import declipped
 
 KEPT_MARGIN = 0.04  # A picture whose margins are all under this share of its sides stays whole.
 
@@ -37,7 +38,7 @@ class UprightView(NamedTuple):
 
 
 def upright_view(image: Grey, fan: Fan | None) -> UprightView:
-    """The image itself, with no copy, where its fan is upright and fills it."""
+    """The image itself, with no copy, where its fan is upright, fills it and is not overdriven."""
     if fan is None:
         return UprightView(image)
     left, top, width, height = _window(fan, image.shape)
@@ -45,7 +46,7 @@ def upright_view(image: Grey, fan: Fan | None) -> UprightView:
         part = image[top : top + height, left : left + width]
         image = np.ascontiguousarray(np.rot90(part, -fan.quarter_turns))
     zoom = 1 + max(0, -math.cos(fan.fov / 2))
-    return UprightView(image, left, top, fan.quarter_turns, zoom)
+    return UprightView(declipped(image), left, top, fan.quarter_turns, zoom)
 
 
 @lru_cache(maxsize=16)
