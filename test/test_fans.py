@@ -24,6 +24,7 @@ from fans import (
 import sonar_perception as sp
 from sonar_perception import SonarError
 from sonar_perception.settings import SensorSettings
+from sonar_perception.sonar.crops import cut
 from sonar_perception.sonar.decoder import Decoder
 from sonar_perception.sonar.frame import RawFrame
 from sonar_perception.sonar.positions import locate
@@ -136,6 +137,7 @@ def test_a_turned_fan_is_seen_from_above(turns, apex, port, caplog):
     )
     view, box = frame.upright(), target_box(picture)
     np.testing.assert_array_equal(view.image, IMAGE[8:-8, 8:-8])
+    np.testing.assert_array_equal(view.crop(box), cut(IMAGE, target_box(IMAGE)))
     oblong = np.array([[box.x, box.y, box.width + 5, box.height]])
     np.testing.assert_array_equal(view.from_frame([box]), [target_box(view.image)])
     np.testing.assert_array_equal(view.to_frame(view.from_frame(oblong)), oblong)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from fans import RANGE, assert_in_place, decode, decoder, draw_fan, jpeg, ruled, written
 
-from sonar_perception import SonarError
+from sonar_perception import Box, SonarError
 from sonar_perception.settings import SensorSettings
 from sonar_perception.sonar.colormaps import ColourInverter
 from sonar_perception.sonar.decoder import Decoder
@@ -211,13 +211,14 @@ def test_blank_and_dark_frames_are_named():
 
 def test_the_models_see_an_overdriven_fan_at_the_usual_gain():
     picture = cv2.convertScaleAbs(FAN.image, alpha=2.2)
-    picture[60:100, 108:148] = 255
+    picture[60:100, 130:170] = 255
     frame = decode(picture)
     np.testing.assert_array_equal(frame.image, picture)
     seen = frame.upright().image
     np.testing.assert_array_equal(seen > 0, FAN.inside)
     assert np.median(seen[FAN.inside]) == pytest.approx(65, abs=1.5)
-    assert seen[80, [108, 111, 128]] == pytest.approx([146, 210, 255], abs=3)
+    assert seen[80, [130, 133, 150]].tolist() == pytest.approx([146, 210, 255], abs=3)
+    assert frame.upright().crop(Box(130, 80, 1, 1)) == seen[80, 130]
     for unharmed in (picture.clip(0, 249), np.where(picture == 255, picture, FAN.image)):
         assert declipped(unharmed) is unharmed
 

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sonar_perception.boxes import box_rows
-from sonar_perception.records import Grey
+from sonar_perception.records import Box, Grey
+from sonar_perception.sonar.crops import cut
 from sonar_perception.sonar.fan import Fan, Table
 from sonar_perception.sonar.levels import declipped
 
@@ -25,6 +26,12 @@ class UprightView(NamedTuple):
     top: int = 0
     quarter_turns: int = 0  # Clockwise, from the frame to the view.
     zoom: float = 1.0  # The view's height over the fan's range, where the fan also looks astern.
+    whole: Grey | None = None  # All of the frame, at the view's gain.
+
+    def crop(self, box: Box) -> Grey:
+        """A box on `Frame.image` as this view shows it. It may reach outside the view."""
+        whole = self.image if self.whole is None else self.whole
+        return np.rot90(cut(whole, box), -self.quarter_turns)
 
     def from_frame(self, boxes: ArrayLike) -> Table:
         """Boxes on `Frame.image` as boxes on this view."""
@@ -41,12 +48,13 @@ def upright_view(image: Grey, fan: Fan | None) -> UprightView:
     """The image itself, with no copy, where its fan is upright, fills it and is not overdriven."""
     if fan is None:
         return UprightView(image)
+    whole = image = declipped(image)
     left, top, width, height = _window(fan, image.shape)
     if (height, width) != image.shape or fan.quarter_turns:
         part = image[top : top + height, left : left + width]
         image = np.ascontiguousarray(np.rot90(part, -fan.quarter_turns))
     zoom = 1 + max(0, -math.cos(fan.fov / 2))
-    return UprightView(declipped(image), left, top, fan.quarter_turns, zoom)
+    return UprightView(image, left, top, fan.quarter_turns, zoom, whole)
 
 
 @lru_cache(maxsize=16)
