@@ -1,5 +1,6 @@
 """Teaching from boxed frames."""
 
+import copy
 import subprocess
 import sys
 from dataclasses import replace
@@ -17,10 +18,15 @@ from sonar_perception.models.box_coding import (
     offsets_between,
 )
 from sonar_perception.models.catalogue import TEACHING_BASE
+from sonar_perception.models.embeddings import normalise
 from sonar_perception.models.held_out_frames import Counts
+from sonar_perception.models.lesson_cache import LessonCache
 from sonar_perception.models.lessons import Lesson
+from sonar_perception.models.refiner import OFFSETS, SUPPORT
+from sonar_perception.models.refiner_samples import draw_samples
 from sonar_perception.models.refiner_selection import HeldOutFrame, Steps, choose_steps
 from sonar_perception.models.teacher import Teacher
+from sonar_perception.sonar.crops import cut
 
 from helpers import write_images
 
@@ -187,3 +193,26 @@ def test_a_damaged_refiner_is_refused(result):
     replace(result.model, refiner=refiner).save("damaged")
     with pytest.raises(sp.SonarError, match=r"0\.coefficients has the shape"):
         sp.load_model("damaged")
+
+
+def test_templates_find_what_the_detector_never_proposes(base, lessons):
+    blind = copy.copy(base.detector)
+    blind.propose = lambda *_, **__: (np.zeros((0, 4), int), np.zeros(0, "f4"))
+    taught = Teacher(base.with_detector(blind)).fit(lessons)
+    assert taught.check.steps.searches
+    assert counts(taught.model).found >= 9
+
+
+def test_a_mirrored_sample_is_moved_the_other_way(base, lessons):
+    scene, cache = lessons[0].scene, LessonCache(base.encoder, base.taps[0], base.detector, 1)
+    samples = draw_samples(cache, [scene], [scene.boxes - (9, 9, 0, 0)])
+    shifts = samples.targets[~samples.is_drawn, OFFSETS]
+    np.testing.assert_allclose(shifts, [[0.25, 0.25, 0, 0], [-0.25, 0.25, 0, 0]])
+
+
+def test_a_correction_says_nothing_about_other_pictures(base, lessons, dive):
+    [stage] = Teacher(base, extend=True).fit(lessons[:2]).model.refiner.stages
+    frame, boxes = dive[0]
+    crops = [cut(frame.image, box) for box, _ in boxes] + lessons[5].scene.crops()
+    *others, cross = stage.outputs(normalise(base.embed(crops)))[:, SUPPORT]
+    assert max(others) < 0.5 < cross

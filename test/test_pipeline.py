@@ -123,3 +123,13 @@ def test_a_foreign_stream_is_reported_until_it_ends(taught, dive):
     for frame, boxes in dive[:8]:
         pipeline.process(frame, [box for box, _ in boxes])
     assert pipeline.foreign_warning is None
+
+
+def test_a_turned_fan_gives_the_same_objects_in_its_own_pixels(pipeline, dive):
+    image = dive[0][0].image
+    upright, turned = pipeline.process(image), pipeline.process(np.rot90(image, 2))
+    height, width = image.shape
+    for first, second in zip(upright[:3], turned[:3], strict=True):
+        x, y, w, h = first.box
+        assert pairwise_iou((width - x - w, height - y - h, w, h), second.box) > 0.8
+        assert np.corrcoef(first.features, second.features)[0, 1] > 0.9

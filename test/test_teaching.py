@@ -124,7 +124,9 @@ def test_another_sonar_gets_no_names_until_it_is_taught(taught, examples, unseen
     assert {label for label, _ in mine.classify(foreign)} == {"unknown"}
     assert mine.probabilities(foreign).max() < 0.5
     rings = list(map(another_sonar, of_classes(examples, "ring")[0]))
-    answers = mine.extend(rings, ["ring"] * len(rings)).classify(foreign)
+    extended = mine.extend(rings, ["ring"] * len(rings))
+    assert [domain.labels for domain in extended.head.card.domains][1:] == [("ring",)]
+    answers = extended.classify(foreign)
     names = {(truth, label) for truth, (label, _) in zip(unseen[1], answers, strict=True)}
     assert ("ring", "ring") in names
     assert {label for _, label in names} <= {"ring", "unknown"}
