@@ -191,7 +191,7 @@ class SonarNode(LifecycleNode):  # type: ignore[misc]
 
     def _diagnose(self) -> None:
         engine, survey, stream = self._engine, self._survey, self._stream
-        report = Report(warnings=self._health.notices(), figures=self._health.figures())
+        report = Report(warnings=self._health.notices())
         if engine:
             report.figures["model"] = engine.pipeline.model.name
             report.figures["lessons"] = str(engine.journal.lessons)
@@ -205,6 +205,8 @@ class SonarNode(LifecycleNode):  # type: ignore[misc]
                 report.errors["state"] = f"{state}: {self.failure}"
             else:
                 report.warnings["state"] = state
+        # Counted last, so that the counts include whatever a warning speaks of.
+        report.figures = self._health.figures() | report.figures
         self._diagnostics.publish(report, self._topic)
 
 

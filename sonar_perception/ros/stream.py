@@ -133,7 +133,7 @@ class Stream:
         self._publishers.publish(answer)
         self._health.answered(answer.frame, arrival.time)
         try:
-            self._survey.add(answer.frame, answer.detections)
+            self._survey.add(answer)
         except Exception as error:  # The frame has had its answer, so it was not refused.
             self._health.notice("survey", f"a frame was left off the map: {explain(error)}")
         # Crops from another node may each have a size of their own.

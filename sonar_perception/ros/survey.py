@@ -2,7 +2,6 @@
 
 import math
 import time
-from collections.abc import Sequence
 from pathlib import Path
 
 from rclpy.node import Node
@@ -10,11 +9,11 @@ from std_srvs.srv import Trigger
 from vision_msgs.msg import Detection3D, Detection3DArray
 from visualization_msgs.msg import MarkerArray
 
+from sonar_perception.live.engine import Answer
 from sonar_perception.live.faults import explain
 from sonar_perception.live.health import Health
 from sonar_perception.log import log
 from sonar_perception.messages import wire
-from sonar_perception.pipeline.detection import Detection
 from sonar_perception.ros.contact_markers import contact_markers
 from sonar_perception.ros.context import LATCHED
 from sonar_perception.ros.diagnostics import Report
@@ -77,9 +76,10 @@ class Survey:
         self._input.take()
         return self.surveyor.with_motion(frame)
 
-    def add(self, frame: Frame, detections: Sequence[Detection]) -> None:
+    def add(self, answer: Answer) -> None:
+        self.surveyor.threshold = answer.pipeline.threshold
         self._last_frame_time = time.monotonic()
-        self._raise(self.surveyor.add(frame, detections))
+        self._raise(self.surveyor.add(answer.frame, answer.detections))
 
     def diagnose(self, report: Report) -> None:
         surveyor = self.surveyor
