@@ -9,7 +9,7 @@ from typing import NamedTuple
 from sonar_perception.errors import SonarError
 from sonar_perception.evaluation.detection import Found, ScoredFrame, match_boxes, without_ignored
 from sonar_perception.io.fingerprints import fingerprint
-from sonar_perception.models.model import OBJECT
+from sonar_perception.pipeline.pipeline import OBJECT
 from sonar_perception.records import UNKNOWN, Box, Grey, LabelledBox
 from sonar_perception.sonar.crops import cut
 from sonar_perception.sonar.frame import Frame
