@@ -91,7 +91,7 @@ class Scanner:
     ) -> None:
         """Index those that have no row yet. `tracks` maps one pass's track ids to the index's."""
         if place not in self._rows:
-            self._scan(place)
+            self._scan(place, frame)
         for detection in detections:
             sighting = Sighting(*place, detection.box)
             known = self.tracks_at(sighting, SAME_BOX_IOU)
@@ -133,9 +133,9 @@ class Scanner:
                     row.track = tracks.setdefault(track.id, row.track)
             yield True
 
-    def _scan(self, place: Place) -> Scan | None:
+    def _scan(self, place: Place, frame: Frame | None = None) -> Scan | None:
         try:
-            frame = self._library.read(place)
+            frame = frame or self._library.read(place)
             view = frame.upright()
             found, _ = detector_proposals(self._detector, view.image, view.zoom, PROPOSALS)
             boxes = [Box(*box) for box in np.round(view.to_frame(found), 1).tolist()]

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
 
 from sonar_perception.errors import SonarError
@@ -21,6 +22,7 @@ from sonar_perception.settings.launching import launch_line
 from sonar_perception.settings.survey import SurveySettings
 
 IDLE_SECONDS = 0.1  # How soon an idle thread notices an edit, this server's or another's.
+STEPS_IN_A_ROW = 50  # The two passes take long turns, since seeking in a video is slow.
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,7 @@ class Workbench:
         self.timeline = Timeline(self.library, self.coach, self.scanner)
         self.desk = ContactDesk(setup.survey, setup.poses, self.library, self.coach)
         self.faults: list[str] = []
+        self._steps = count()
 
     def import_labels(self, location: str, source: int, *, complete: bool) -> str:
         """Import labels as one edit, and return its title."""
@@ -95,7 +98,9 @@ class Workbench:
         """Teaching and the page's own long tasks come first."""
         if self.coach.is_behind or self.tasks.active:
             return False
-        return self.timeline.step() | self.scanner.step(self.project.snapshot())
+        steps = [self.timeline.step, lambda: self.scanner.step(self.project.snapshot())]
+        way = 1 if next(self._steps) // STEPS_IN_A_ROW % 2 == 0 else -1
+        return any(step() for step in steps[::way])
 
     def _repeat(self, title: str, job: Callable[[], bool]) -> None:
         """Run a job until the server stops, and pause whenever it has nothing to do."""

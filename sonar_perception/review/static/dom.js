@@ -36,7 +36,9 @@ export function showList(list, children) {
   const same =
     children.length === list.children.length &&
     children.every((child, index) => child.isEqualNode(list.children[index]));
-  if (!same) list.replaceChildren(...children);
+  if (same) return;
+  list.replaceChildren(...children);
+  list.querySelector(".selected, [aria-pressed=true]")?.scrollIntoView({ block: "nearest" });
 }
 
 // Setting a picture's address again would fetch it again.

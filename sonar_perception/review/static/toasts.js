@@ -7,7 +7,7 @@ const ERROR_MS = 15000;
 export const sentence = (text) =>
   text.charAt(0).toUpperCase() + text.slice(1) + (/[.?]$/.test(text) ? "" : ".");
 
-export function toast(text, kind = "note") {
+export function toast(text, kind = "info") {
   const shown = html(
     "div",
     { class: `toast ${kind}`, click: () => shown.remove() },
