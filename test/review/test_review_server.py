@@ -74,7 +74,9 @@ def test_names_have_one_spelling_and_a_class_is_renamed_as_one_edit(serve, lesso
     assert len(client("status")["names"]) == 2
 
 
-def test_the_saved_model_is_the_one_that_teach_makes_from_the_same_frames(serve, lesson_bag, truth):
+def test_the_saved_model_gives_the_proposals_and_timeline_that_the_page_shows(
+    serve, lesson_bag, truth
+):
     client = serve(lesson_bag)
     for number in range(8):
         client.draw(number, truth[number])
