@@ -98,7 +98,8 @@ class Workbench:
         """Teaching and the page's own long tasks come first."""
         if self.coach.is_behind or self.tasks.active:
             return False
-        steps = [self.timeline.step, lambda: self.scanner.step(self.project.snapshot())]
+        snapshot = self.project.snapshot()
+        steps: list[Callable[[], bool]] = [self.timeline.step, lambda: self.scanner.step(snapshot)]
         way = 1 if next(self._steps) // STEPS_IN_A_ROW % 2 == 0 else -1
         return any(step() for step in steps[::way])
 
