@@ -17,7 +17,7 @@ from sonar_perception.pipeline.foreign import ForeignStreamWatch
 from sonar_perception.pipeline.tracker import Tracker
 from sonar_perception.records import BACKGROUND, UNKNOWN, Box, Floats, Grey, Prediction
 from sonar_perception.settings import PipelineSettings
-from sonar_perception.sonar.crops import check_inside, cut
+from sonar_perception.sonar.crops import check_inside
 from sonar_perception.sonar.decoder import Decoder
 from sonar_perception.sonar.frame import Frame, check_size
 from sonar_perception.sonar.positions import locate
@@ -174,7 +174,7 @@ class Pipeline:
                 f"{len(boxes)} regions in one frame are past the limit of {MAX_REGIONS}"
             )
         regions = [Box(*box) for box in boxes]
-        crops = (np.rot90(cut(frame.image, box), -view.quarter_turns) for box in regions)
+        crops = (view.crop(box) for box in regions)
         features, evidence = self.model.analyse(crops, self.tap, len(view.image))
         return Regions(regions, objectness, features, evidence)
 
