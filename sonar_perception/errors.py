@@ -23,7 +23,7 @@ def blamed_on(subject: str, *expected: type[Exception]) -> Iterator[None]:
 
     Only the `expected` types are translated, so that a bug of ours stays a traceback.
     """
-    translated = (SonarError, *expected)
+    translated: tuple[type[Exception], ...] = (SonarError, *expected)
     try:
         yield
     except translated as error:
