@@ -359,6 +359,7 @@ def test_a_bad_fan_axis_is_refused(settings, message):
 
 
 def test_a_part_of_a_fan_is_taken_to_fill_its_picture(caplog):
+    np.testing.assert_array_equal(decode(NOISE, layout="fan").image, NOISE)
     assert decode(NOISE, layout="fan")[3:] == (None, "", True, None, None, None, None)
     geometry = decode(NOISE[:100, :80], layout="fan", range_max=6, range_min=2, fov=120).geometry
     assert geometry.forward_and_left(40.0, 100.0) == pytest.approx((1, 0))
