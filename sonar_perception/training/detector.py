@@ -26,7 +26,7 @@ NEW_DESIGN = DetectorDesign(
     sizes=DetectorSizes(widths=(16, 32, 64, 96, 128), depths=(0, 1, 2, 2), neck=32),
     stride=4,
     rows=256,
-    max_aspect=1.1,
+    max_aspect=1.5,
     views=(View(1), View(0.625, mirrored=True)),
     resolved_side=12,
     levelled=True,

@@ -18,6 +18,7 @@ TILE = 160
 PICTURES_PER_SCENE, TILES_PER_PICTURE = 2, 4  # Casting a scene costs more than learning a tile.
 CLUTTER_ONLY = 0.04  # The share of simulated scenes that hold no object.
 ZOOM_SLACK = 1.22  # Tiles are cut at scales this far beyond those of the detector's views.
+OVERDRIVEN = 0.15  # The share of recorded pictures whose gain is raised until they clip.
 AIMED = 0.7  # The share of tiles that are placed on an object.
 
 
@@ -56,7 +57,10 @@ def with_random_gain(source: Picture, random: Generator) -> Picture:
     """Some pictures are so dark that few levels are left, and some so bright that they clip."""
     if random.random() < 0.8:
         return source
-    gain = log_uniform(random, 0.13, 2.6)
+    return _amplified(source, log_uniform(random, 0.13, 2.6))
+
+
+def _amplified(source: Picture, gain: float) -> Picture:
     return source._replace(image=np.asarray(cv2.convertScaleAbs(source.image, alpha=gain)))
 
 
@@ -73,6 +77,10 @@ def recorded_tiles(
     pictures: RecordedPictures, design: DetectorDesign, random: Generator
 ) -> Iterator[Picture]:
     while True:
-        source = with_random_gain(pictures.draw(random), random)
+        source = pictures.draw(random)
+        if random.random() < OVERDRIVEN:
+            source = _amplified(source, random.uniform(1.5, 2.8))
+        else:
+            source = with_random_gain(source, random)
         for _ in range(TILES_PER_PICTURE):
             yield cut_tile(source, design, random)
