@@ -1,40 +1,86 @@
-"""The default model's figures that `reproduce` does not give."""
+"""The figures of `general` and `default` that `reproduce` does not give."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from itertools import groupby, pairwise
 
+import cv2
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.shared import ROOT, frames_of
+from benchmarks.shared import DATA, ROOT
+from benchmarks.teaching import finding_figures, rocky, tank
 from sonar_perception import Frame, Model, Pipeline, load_model
 from sonar_perception.datasets import turntable, watertank
 from sonar_perception.datasets.dataset import Dataset, Split
-from sonar_perception.datasets.public import open_split
-from sonar_perception.evaluation import detection, few_shot
-from sonar_perception.evaluation.verdict import LOWEST_THRESHOLD
+from sonar_perception.datasets.public import load_nksid, open_split
+from sonar_perception.datasets.splits import ordered_split
+from sonar_perception.evaluation import few_shot
+from sonar_perception.models.lessons import Lesson
+from sonar_perception.records import Grey
 from sonar_perception.reports.tables import Table, percent
+from sonar_perception.simulation.random_frames import random_frame
 from sonar_perception.simulation.scene import simulate_dive
 from sonar_perception.sonar.crops import cut
 from sonar_perception.sonar.decoder import Decoder
 
 BINS = 10
+CLUTTER_SEED, CLUTTER_FRAMES = 7, 2000  # Not the frames on which the thresholds were chosen.
 
 
-def detection_figures(model: Model, frames: list) -> dict[str, float]:
-    """Each frame on its own, with no tracking."""
-    usual, every = (
-        [detection.ScoredFrame(frame.boxes, pipeline.process(frame.image)) for frame in frames]
-        for pipeline in (Pipeline(model), Pipeline(model, threshold=LOWEST_THRESHOLD))
-    )
-    return {
-        "AP, any class": detection.average_precision(every),
-        "mAP": np.mean(
-            [detection.average_precision(every, c) for c in detection.true_labels(every)]
-        ),
-        "F1, found": detection.f1_score(usual, named=False),
-        "F1, rightly named": detection.f1_score(usual, named=True),
+def _changed(lessons: Sequence[Lesson], change: Callable[[Grey], Grey]) -> list[Lesson]:
+    return [replace(lesson, frame=Frame(change(lesson.frame.image))) for lesson in lessons]
+
+
+def _with_grid(image: Grey) -> Grey:
+    """Bright rings and spokes, about a Watertank fan's apex."""
+    drawn, apex = image.copy(), np.array([image.shape[1] // 2, 590])
+    for radius in range(180, 600, 80):
+        cv2.circle(drawn, apex, radius, 220, 1, cv2.LINE_AA)
+    for offset in (-100, 0, 100):
+        cv2.line(drawn, apex, (apex[0] + offset, 0), 220, 1, cv2.LINE_AA)
+    return drawn * (image > 0)
+
+
+def _finding(models: Sequence[Model]) -> Table:
+    frames = tank("test")
+    tasks = {
+        "Watertank test scenes": frames,
+        "the same at gain 0.15": _changed(frames, partial(cv2.convertScaleAbs, alpha=0.15)),
+        "the same at gain 2.5": _changed(frames, partial(cv2.convertScaleAbs, alpha=2.5)),
+        "the same with a drawn grid": _changed(frames, _with_grid),
+        "oculus-rocky/close-up": rocky("close-up"),
+        "oculus-rocky/approach (validation)": rocky("approach"),
     }
+    rows = [
+        [model.name, name, *map(percent, finding_figures(model, lessons))]
+        for model in models
+        for name, lessons in tasks.items()
+    ]
+    return Table("", "Whole frames", ["model", "frames", "AP", "mAP", "F1", "F1 named"], rows)
+
+
+def _false_alarms(models: Sequence[Model]) -> Table:
+    rows = []
+    for model in models:
+        threshold, random = model.detector.card.threshold, np.random.default_rng(CLUTTER_SEED)
+        frames = (random_frame(random, with_objects=False) for _ in range(CLUTTER_FRAMES))
+        found = sum(len(model.detector.propose(frame.image, threshold)[0]) for frame in frames)
+        rows.append([model.name, threshold, round(20 * found / CLUTTER_FRAMES, 2)])
+    return Table("", "Simulated clutter", ["model", "threshold", "detections in 20 frames"], rows)
+
+
+def _few_shot(model: Model) -> Table:
+    splits = watertank.scene_split(ROOT), ordered_split(load_nksid(DATA))
+    rows = []
+    for name, split in zip(("Watertank test scenes", "NKSID in time order"), splits, strict=True):
+        accuracies = few_shot.taught_accuracies(model, split)
+        rows.append([f"{name}, 10-shot", percent(np.mean(accuracies)), percent(np.std(accuracies))])
+    crops = watertank.paper_split(watertank.load_crops(ROOT, background=False))
+    [curve] = few_shot.svm_curves(model, [model.tap_named(None)], crops).values()
+    rows.append(["Watertank crops, AUSCC", percent(curve.auscc), ""])
+    return Table("", f"The encoder of {model.name}", ["figure", "%", "deviation"], rows)
 
 
 def calibration_error(model: Model, data: Dataset) -> float:
@@ -139,13 +185,14 @@ def _tracking(model: Model) -> Table:
 
 
 def tables() -> Iterator[Table]:
-    model = load_model()
-    figures = detection_figures(model, frames_of("test")) | naming_figures(
-        model, watertank.scene_split(ROOT)
-    )
+    general, model = load_model("general"), load_model("default")
+    yield _finding([general, model])
+    yield _false_alarms([general, model])
+    yield _few_shot(general)
+    figures = naming_figures(model, watertank.scene_split(ROOT))
     yield Table(
         "",
-        "On the 18 test scenes",
+        "Naming by default, on the 18 test scenes",
         ["figure", "value"],
         [[k, round(float(v), 3)] for k, v in figures.items()],
     )

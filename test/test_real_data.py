@@ -41,8 +41,11 @@ def test_raw_pixels_fall_in_time_order(debris):
 
 @pytest.mark.parametrize("network", paper.NETWORKS)
 def test_classifiers_reach_table_two(network, shuffled):
+    sample = shuffled._replace(test=shuffled.test.subset(range(0, len(shuffled.test), 6)))
     for size, printed in zip(paper.SIZES, paper.ACCURACY[network], strict=True):
-        origin = sp.load_model(f"{network}-{size}").encoder.card.provenance
+        model = sp.load_model(f"{network}-{size}")
+        origin = model.encoder.card.provenance
+        assert few_shot.accuracy_of(model, sample) >= origin.accuracy - 0.05
         assert 100 * origin.accuracy >= max(95, printed - 1.5)
         assert origin.accuracy >= origin.float_accuracy - 0.003
     model = sp.load_model(f"{network}-48")

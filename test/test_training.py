@@ -63,7 +63,9 @@ def test_networks_have_the_papers_sizes(name):
     }
 
 
-@pytest.mark.parametrize("name", [*(f"{network}-48" for network in NETWORKS), "autoencoder-32"])
+@pytest.mark.parametrize(
+    "name", [*(f"{network}-48" for network in NETWORKS), "autoencoder-32", "general"]
+)
 def test_stored_weights_give_the_same_features_in_torch(name, examples):
     model, crops = sp.load_model(name), examples[0][:4]
     ours, theirs = model.embed(crops), eager_encoder(model.encoder)(crops)[model.taps[0]]

@@ -25,9 +25,9 @@ TILES_PER_EPOCH = 4000
 NEW_DESIGN = DetectorDesign(
     sizes=DetectorSizes(widths=(16, 32, 64, 96, 128), depths=(0, 1, 2, 2), neck=32),
     stride=4,
-    rows=256,
+    rows=224,
     max_aspect=1.5,
-    views=(View(1), View(0.625, mirrored=True)),
+    views=(View(1), View(176 / 224, mirrored=True)),
     resolved_side=12,
     levelled=True,
 )

@@ -17,15 +17,14 @@ from sonar_perception.training.recorded import RecordedPictures
 TILE = 160
 PICTURES_PER_SCENE, TILES_PER_PICTURE = 2, 4  # Casting a scene costs more than learning a tile.
 CLUTTER_ONLY = 0.04  # The share of simulated scenes that hold no object.
-ZOOM_SLACK = 1.22  # Tiles are cut at scales this far beyond those of the detector's views.
+ZOOMS = (0.585, 1.395)  # The scales of tiles, against the detector's own. They span its views.
 OVERDRIVEN = 0.15  # The share of recorded pictures whose gain is raised until they clip.
 AIMED = 0.7  # The share of tiles that are placed on an object.
 
 
 def cut_tile(source: Picture, design: DetectorDesign, random: Generator) -> Picture:
     """The boxes may overhang the tile."""
-    zooms = [view.zoom for view in design.views]
-    rows = design.rows * log_uniform(random, min(zooms) / ZOOM_SLACK, max(zooms) * ZOOM_SLACK)
+    rows = design.rows * log_uniform(random, *ZOOMS)
     image = shrink(source.image, rows / len(source.image))
     boxes = source.boxes * np.tile(np.divide(image.shape, source.image.shape)[::-1], 2)
     size = np.array(image.shape[::-1])
