@@ -18,13 +18,13 @@ from sonar_perception.reproduce import paper
 
 from helpers import FIXTURES
 
-NAMES = (*paper.CLASSIFIERS, *paper.AUTOENCODERS, "default")
+NAMES = (*paper.CLASSIFIERS, *paper.AUTOENCODERS, "default", "general")
 
 
 def test_all_the_models_ship_within_their_sizes():
     sizes = {name: path.stat().st_size / 1e6 for name, path in shipped_models().items()}
     assert sizes.keys() == set(NAMES)
-    assert sizes.pop("default") <= 3
+    assert max(sizes.pop("default"), sizes.pop("general")) <= 3
     assert max(sizes.values()) <= 8
     assert sum(sizes.values()) <= 60
 

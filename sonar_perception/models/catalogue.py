@@ -18,7 +18,7 @@ from sonar_perception.models.onnx.runtime import Runtime
 from sonar_perception.paths import shipped
 
 DEFAULT, PIXELS = "default", "pixels"
-TEACHING_BASE = DEFAULT  # What teaching starts from, unless a model is named.
+TEACHING_BASE = "general"  # What teaching starts from, unless a model is named.
 
 
 def shipped_models() -> dict[str, Path]:

@@ -34,8 +34,9 @@ def _count_sketch(width: int) -> tuple[Indices, Floats, Indices]:
 
 
 def _unit(rows: Floats) -> Floats:
-    unit: Floats = rows / np.sqrt(np.einsum("ij,ij->i", rows, rows)).clip(1e-12)[:, None]
-    return unit
+    """In place."""
+    rows /= np.sqrt(np.einsum("ij,ij->i", rows, rows)).clip(1e-12)[:, None]
+    return rows
 
 
 def to_int8(rows: Floats) -> Int8:
@@ -62,5 +63,5 @@ def embed_int8(encoder: Encoder, crops: Iterable[Grey], count: int, tap: str) ->
 
 def mean_distance(levels: Int8) -> float:
     """The mean cosine distance between two of the embeddings."""
-    rows = from_int8(levels[:: len(levels) // 2000 + 1])
+    rows = from_int8(levels[:: len(levels) // 500 + 1])
     return float(1 - np.square(rows.mean(axis=0)).sum()) * len(rows) / max(1, len(rows) - 1)

@@ -19,7 +19,7 @@ from sonar_perception.records import Floats, Indices
 
 CENTRES = 800
 MAX_VALUE = 1e6
-ROWS_AT_ONCE = 512
+ROWS_AT_ONCE = 256
 JITTER = 1e-3  # Keeps the equations solvable where two centres are the same.
 
 
@@ -47,10 +47,10 @@ def solve_ridge(
 
     `kernel` gives the similarities of some rows to the centres, which are rows too.
     """
-    penalty = kernel(centres)
-    normal = ridge * penalty.astype(np.float64)
+    normal = kernel(centres).astype(np.float64)
+    normal *= ridge
     normal[np.diag_indices_from(normal)] += ridge * JITTER
-    moments = np.zeros((len(penalty), targets.shape[1]))
+    moments = np.zeros((len(centres), targets.shape[1]))
     used = np.flatnonzero(weights)
     for part in np.array_split(used, len(used) // ROWS_AT_ONCE + 1):
         roots = np.sqrt(weights[part, None].astype(np.float64))
