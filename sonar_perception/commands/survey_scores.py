@@ -15,9 +15,9 @@ from sonar_perception.reports.page import Section
 from sonar_perception.reports.tables import Cell, Table, percent
 from sonar_perception.settings import PipelineSettings, SensorSettings
 from sonar_perception.settings.survey import SurveySettings
+from sonar_perception.survey.conventions import is_named_ned
 from sonar_perception.survey.globe import Geodetic, east_north_of
 from sonar_perception.survey.log_table import LogTable
-from sonar_perception.survey.navigation import is_named_ned
 from sonar_perception.survey.result import Ellipse, SurveyResult
 
 TABLES = ("contacts", "objects", "false_contacts")

@@ -1,16 +1,10 @@
 """Where the sonar was at a frame's stamp. The node and the commands feed this alike."""
 
 import math
-import re
 import threading
-from array import array
-from bisect import bisect_left
 from collections import deque
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import NamedTuple
-
-import numpy as np
 
 from sonar_perception.log import log
 from sonar_perception.messages.wire import Message, stamp_of
@@ -19,19 +13,24 @@ from sonar_perception.sonar.fan import FanGeometry, Table
 from sonar_perception.sonar.frame import Frame
 from sonar_perception.sonar.positions import AXES
 from sonar_perception.stamps import SECOND
+from sonar_perception.survey.altimeter import Altimeter
 from sonar_perception.survey.clock import SonarClock
+from sonar_perception.survey.conventions import (
+    UPRIGHT,
+    is_named_ned,
+    likeliest_axes,
+    mounted,
+    world_frames,
+)
 from sonar_perception.survey.globe import FixAlignment, Geodetic, Georeference
 from sonar_perception.survey.topics import FIX, ODOMETRY, RANGE, TRANSFORM_TYPES, is_static
-from sonar_perception.survey.trajectory import LatePoseError, NoPoseError, pose_matrix, quaternion
+from sonar_perception.survey.trajectory import LatePoseError, NoPoseError
 from sonar_perception.survey.transforms import Route, TransformTree, frame_name
 
 LIVE_HISTORY = 60 * SECOND
-WORLD_NAMES = ("map", "odom", "world")  # In order of preference.
 BODY = "base_link"
 FIX_SPACING = SECOND
 LIVE_FIXES = 60
-FORWARD_RIGHT_DOWN = np.diag([1.0, -1, -1, 1])
-UPRIGHT = 0.75  # The least cosine between a frame's up and the world's.
 
 
 class Placement(NamedTuple):
@@ -39,18 +38,6 @@ class Placement(NamedTuple):
     seabed: float | None  # Its z in the world, where the altitude is known.
     up: float  # The z of the world's up: 1 or -1.
     jumps: int  # How often the position has jumped so far.
-
-
-class UnconnectedError(LatePoseError):
-    """No transforms lead from the sonar to the world, so far."""
-
-
-def _says(name: str, *words: str) -> bool:
-    return any(word in words for word in re.split(r"[\W_]", name.lower()))
-
-
-def is_named_ned(frame: str) -> bool:
-    return _says(frame, "ned")
 
 
 def _values(position: Message, orientation: Message) -> tuple[float, ...]:
@@ -74,7 +61,7 @@ class Navigation:
         self._tree = TransformTree(LIVE_HISTORY if live else None)
         self._body: str | None = None  # The frame that the odometry moves.
         self._fixes: deque[tuple[int, str, Geodetic]] = deque(maxlen=LIVE_FIXES if live else None)
-        self._altitude_stamps, self._altitudes, self._altimeter = array("q"), array("d"), ""
+        self._altimeter = Altimeter(LIVE_HISTORY if live else None)
         self._axes: dict[str, str] = {}
         self.doubts: list[str] = []  # What had to be guessed.
         self.axes_stated = False  # The user named the sonar's axes, so they are never guessed.
@@ -110,17 +97,8 @@ class Navigation:
             self._body, self.heard = frame_name(body), True
 
     def add_altitude(self, stamp: int, metres: float, frame_id: str) -> None:
-        if not 0 < metres < math.inf:  # A sounder that has lost the bottom.
-            return
         with self._lock:
-            stamps = self._altitude_stamps
-            if self.live and stamps and not 0 <= stamp - stamps[0] < 2 * LIVE_HISTORY:
-                kept = bisect_left(stamps, stamp - LIVE_HISTORY) or len(stamps)
-                del stamps[:kept], self._altitudes[:kept]
-            row = bisect_left(stamps, stamp)
-            stamps.insert(row, stamp)
-            self._altitudes.insert(row, metres)
-            self._altimeter = frame_name(frame_id)
+            self._altimeter.add(stamp, metres, frame_name(frame_id))
 
     def note_arrival(self, stamp: int, frame_id: str) -> None:
         """Say that a frame has come just now, which shows how the two clocks differ."""
@@ -157,7 +135,7 @@ class Navigation:
             stamp, up = frame.stamp + self.clock.offset, -1.0 if self.is_ned(world) else 1.0
             pose = route.at(stamp, self.settings.max_pose_gap, extrapolate=extrapolate)
             if mounting := self.settings.mounting():
-                pose = self._mounted(pose, mounting, world)
+                pose = mounted(pose, self._body_frame, mounting, is_ned=up < 0)
             else:
                 axes = self._sonar_axes(frame.frame_id, geometry.axes, pose, up)
                 pose[:3, :3] = pose[:3, :3] @ AXES[axes]
@@ -168,6 +146,11 @@ class Navigation:
             return Placement(
                 pose, seabed, up, sum(t.jumps_until(stamp) for t in route.trajectories)
             )
+
+    def is_attached(self, sonar_frame: str) -> bool:
+        """Whether transforms give the sonar's place on the vehicle."""
+        with self._lock:
+            return bool(self._tree.route(frame_name(sonar_frame), self._body_frame))
 
     def world_of(self, sonar_frame: str) -> str:
         with self._lock:
@@ -211,36 +194,28 @@ class Navigation:
         """The world frame, and the way to it from the sonar or from the body that carries it."""
         frames = self._tree.frames
         if not frames:
-            raise UnconnectedError("there are no poses: no /tf, and no nav_msgs/Odometry")
+            raise LatePoseError("there are no poses: no /tf, and no nav_msgs/Odometry")
         start = self._body_frame if self.settings.mount else frame_name(frame_id)
         wanted = self.settings.world_frame or self.kept_world
-        worlds = [frame_name(wanted)] if wanted else _world_frames(frames)
+        worlds = [frame_name(wanted)] if wanted else world_frames(frames)
         for world in worlds:
             if world in frames and (route := self._tree.route(start, world)):
                 return world, route
         known = ", ".join(sorted(frames)[:12])
         if not frames.intersection(worlds):
-            raise UnconnectedError(
+            raise LatePoseError(
                 f"no frame is named {wanted or 'map or odom'}: set world_frame to one of {known}"
             )
-        raise UnconnectedError(
+        raise LatePoseError(
             f"no transforms lead from {start!r} to {worlds[0]!r}, among {known}: publish the "
             "missing one, or set mount to the sonar's place on the vehicle"
         )
-
-    def _mounted(self, body: Table, mounting: list[float], world: str) -> Table:
-        name = self._body_frame
-        # A body under a NED world is forward-right-down, unless its own z shows otherwise.
-        if _says(name, "frd", "ned") or (self.is_ned(world) and body[2, 2] > 0):
-            body = body @ FORWARD_RIGHT_DOWN
-        tilt, pan, roll = map(math.radians, mounting[3:])
-        return body @ pose_matrix((*mounting[:3], *quaternion(roll, tilt, pan)))
 
     def _sonar_axes(self, frame_id: str, given: str, pose: Table, up: float) -> str:
         if given != "rep103" or self.axes_stated:
             return given
         if frame_id not in self._axes:
-            self._axes[frame_id], doubt = _likeliest_axes(pose[2, :3] * up, is_ned=up < 0)
+            self._axes[frame_id], doubt = likeliest_axes(pose[2, :3] * up, is_ned=up < 0)
             if doubt:
                 self.doubts.append(f"the transform of {frame_id!r} {doubt}")
                 log.warning(self.doubts[-1])
@@ -258,45 +233,11 @@ class Navigation:
     def _seabed(self, stamp: int, world: str, sonar: Table, up: float) -> float | None:
         if self.settings.altitude:
             return float(sonar[2, 3]) - up * self.settings.altitude
-        stamps = self._altitude_stamps
-        row = bisect_left(stamps, stamp + 1) - 1  # Live, a later one has not come yet.
-        if row < 0 or stamp - stamps[row] > self.settings.max_pose_gap * SECOND:
+        if (altitude := self._altimeter.at(stamp, self.settings.max_pose_gap)) is None:
             return None
-        altimeter = self._pose_of((self._altimeter, self._body_frame), world, stamp)
+        altimeter = self._pose_of((self._altimeter.frame, self._body_frame), world, stamp)
         altimeter = sonar if altimeter is None else altimeter
         # A Range is measured along its frame's x. A frame that does not look down is the body's.
         steepness = float(-up * altimeter[2, 0])
-        drop = self._altitudes[row] * (steepness if steepness > UPRIGHT else 1)
+        drop = altitude * (steepness if steepness > UPRIGHT else 1)
         return float(altimeter[2, 3]) - up * drop
-
-
-@lru_cache(maxsize=1)
-def _world_frames(frames: frozenset[str]) -> list[str]:
-    """Those that REP 105 fixes to the earth, the best first. A name may have a prefix."""
-    return [
-        frame
-        for name in WORLD_NAMES
-        for ending in (name, f"{name}_enu", f"{name}_ned")
-        for frame in sorted(frames, key=len)
-        if frame.rpartition("/")[2] == ending
-    ]
-
-
-def _likeliest_axes(world_up: Table, *, is_ned: bool) -> tuple[str, str | None]:
-    """A plain image does not show its frame's axes, but most sonars look ahead or down.
-
-    `world_up` is in the frame's axes. Returns them, and what the user should know of the choice.
-    """
-    uprightness = {name: float(world_up @ axes[:, 2]) for name, axes in AXES.items()}
-    best = max(uprightness, key=uprightness.__getitem__)
-    if best == "rep103" or uprightness[best] < UPRIGHT:
-        return "rep103", None
-    if best == "frd" and not is_ned:
-        return "rep103", (
-            "holds the sonar upside down. If it is not, set world_axes to ned where z is depth, "
-            "or axes to frd where the sonar's y points to starboard"
-        )
-    return best, (
-        f"holds the sonar upright only if that frame has {best} axes, so it is taken to have "
-        "them. If the sonar looks up or lies on its side, set axes to rep103"
-    )

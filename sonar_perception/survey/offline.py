@@ -18,7 +18,7 @@ from sonar_perception.sonar.frame import Frame
 from sonar_perception.survey.coverage import Coverage
 from sonar_perception.survey.globe import Georeference, require_globe
 from sonar_perception.survey.navigation import Navigation
-from sonar_perception.survey.recorded import csv_navigation, recorded_navigation
+from sonar_perception.survey.recorded import attach_sonar, csv_navigation, recorded_navigation
 from sonar_perception.survey.result import SurveyResult
 from sonar_perception.survey.surveyor import Surveyor
 from sonar_perception.survey.trajectory import NoPoseError
@@ -81,6 +81,8 @@ class RecordedSurvey:
         navigation.axes_stated = bool(recording.decoder.settings.axes)
         navigation.kept_world = surveyor.world_frame
         first = next(iter(recording))
+        if self._from_csv and not surveyor.settings.mount:
+            attach_sonar(navigation, recording.source, first.frame_id)
         try:
             self._is_ned = navigation.is_ned(navigation.world_of(first.frame_id))
             navigation.check_placeable(first)

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 
 from sonar_perception.errors import SonarError
@@ -12,7 +12,7 @@ from sonar_perception.io.sources.source import Source
 from sonar_perception.log import log
 from sonar_perception.messages.wire import Message, stamp_of
 from sonar_perception.settings.survey import SurveySettings
-from sonar_perception.survey.navigation import Navigation
+from sonar_perception.survey.navigation import BODY, Navigation
 from sonar_perception.survey.pose_csv import read_poses
 from sonar_perception.survey.topics import ODOMETRY, TRANSFORM_TYPES, choose_topics, is_static
 
@@ -42,13 +42,22 @@ def csv_navigation(poses: Path, settings: SurveySettings) -> Navigation:
     for name in ("odometry_topic", "fix_topic", "altitude_topic"):
         if getattr(settings, name):
             raise SonarError(f"--poses gives the navigation, so {name} has no effect")
-    if not settings.mount:
-        log.info(
-            f"{poses} is taken to give the sonar's own pose; if it is the vehicle's, set mount"
-        )
-    navigation = Navigation(replace(settings, mount=settings.mount or "0,0,0"), live=False)
+    navigation = Navigation(settings, live=False)
     read_poses(poses, navigation)
     return navigation
+
+
+def attach_sonar(navigation: Navigation, source: Source, sonar_frame: str) -> None:
+    """For poses from a CSV with no `mount`: the bag's static transforms serve, if it has them."""
+    if isinstance(source, Bag):
+        messages = navigation_messages(source)
+        for _, topic, message in takewhile(lambda entry: is_static(entry[1]), messages):
+            navigation.receive(topic, message)
+    if is_attached := navigation.is_attached(sonar_frame):
+        log.info(f"the poses are taken for those of {BODY}, to which the bag attaches the sonar")
+    else:
+        log.info("the poses are taken for the sonar's own; if they are the vehicle's, set mount")
+    navigation.reconfigure(replace(navigation.settings, mount=None if is_attached else "0,0,0"))
 
 
 def recorded_navigation(source: Source, settings: SurveySettings) -> Navigation:

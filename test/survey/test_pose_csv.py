@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
-from scenery import T0, frame_at, matrix
 
 from sonar_perception import SonarError
 from sonar_perception.settings import SurveySettings
 from sonar_perception.survey.recorded import csv_navigation
+
+from scenery import T0, frame_at, matrix
 
 NOON = 1_750_075_200  # 2025-06-16 12:00:00 UTC.
 EXPECTED = matrix(0.5, 1, -3, yaw=60)  # Half way between the two rows, heading 030.
@@ -13,7 +14,9 @@ EXPECTED = matrix(0.5, 1, -3, yaw=60)  # Half way between the two rows, heading 
 def pose_from(tmp_path, text, seconds=NOON + 0.5, **settings):
     path = tmp_path / "nav.csv"
     path.write_text(text.format(a=NOON, b=NOON + 1), "utf-8")
-    return csv_navigation(path, SurveySettings(**settings)).place(frame_at(seconds - T0))
+    return csv_navigation(path, SurveySettings(mount="0,0,0", **settings)).place(
+        frame_at(seconds - T0)
+    )
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,6 @@ import msgspec
 import numpy as np
 import pymap3d
 import pytest
-from scenery import Dive, Thing, box_of, frame_at, lane, matrix, ns, tf
 
 import sonar_perception as sp
 from sonar_perception.datasets.lessons import source_lessons
@@ -22,11 +21,13 @@ from sonar_perception.models.catalogue import TEACHING_BASE
 from sonar_perception.settings import SensorSettings, SurveySettings
 from sonar_perception.sonar.frame import Beams, RawFrame
 from sonar_perception.survey.exports import contacts_file, write_contacts
+from sonar_perception.survey.globe import Geodetic, Georeference
 from sonar_perception.survey.mosaic import MAX_PIXELS, Mosaic
 from sonar_perception.survey.offline import RecordedSurvey
 from sonar_perception.survey.result import Ellipse, SurveyResult
 
 from helpers import csv_rows
+from scenery import Dive, Thing, box_of, frame_at, lane, matrix, ns, tf
 
 SURVEY = SimulatedSurvey(seed=3, objects=4, lanes=1, lane_length=16)
 HOSTILE = "=<script>alert(1)</script>&"
@@ -50,10 +51,12 @@ def result():
     return SurveyResult(sorted(contacts, key=lambda c: c.label), "map", seconds=1800)
 
 
-def blank_bag(path, poses, *, clock=0.0, origin=None, world="map"):
+def blank_bag(path, poses, *, clock=0.0, origin=None, world="map", static=None):
     """Frames of nothing at 10 Hz, each recorded just after its pose."""
     beams = Beams(np.linspace(1, 10, 32), np.linspace(0.5, -0.5, 16))
     with writing_bag(path, overwrite=False) as write:
+        if static:
+            write("/tf_static", ns(0), static)
         for number, pose in enumerate(poses):
             seconds, raw = number / 10, RawFrame(np.full((32, 16), 60, np.uint8), beams=beams)
             if pose is not None:
@@ -67,8 +70,8 @@ def blank_bag(path, poses, *, clock=0.0, origin=None, world="map"):
     return path
 
 
-def paths_of(*bags, **settings):
-    survey = RecordedSurvey(SurveySettings(**settings))
+def paths_of(*bags, poses=None, **settings):
+    survey = RecordedSurvey(SurveySettings(**settings), poses)
     for recording in map(sp.open_source, bags):
         survey.begin(recording)
         for number, frame in recording.numbered():
@@ -86,7 +89,8 @@ def test_a_simulated_survey_ends_in_its_objects_in_every_format(run, simulated, 
     assert len(rows) == len(targets) == 4
     for target in targets:
         row = min(rows, key=lambda r: math.dist(target[1:3], (float(r["x_m"]), float(r["y_m"]))))
-        assert math.dist(target.centre(), [float(row[f"{axis}_m"]) for axis in "xyz"]) < 0.5
+        error = target.centre() - [float(row[f"{axis}_m"]) for axis in "xyz"]
+        assert (abs(error) < (0.4, 0.4, 0.8)).all()  # One pass tells the height least well.
         assert row["label"] in (target.label, "unknown")
         latitude, longitude, _ = pymap3d.enu2geodetic(target.x, target.y, 0, 56, 3, 0)
         assert float(row["latitude"]) == pytest.approx(latitude, abs=5e-6)
@@ -128,6 +132,14 @@ def test_a_csv_gives_the_poses_of_a_recording_that_has_none(run, tmp_path):
     assert csv_rows(run("survey", bag, "--poses", "nav.csv", "--jobs", 1)) == []
     assert "10 frames of bag were not placed: the poses of base_link in map end" in run.stderr
     assert "0 contacts in map, from 11 frames over 3 m" in run.stderr
+
+
+@pytest.mark.parametrize(("mount", "start"), [(None, (5, 2)), ("0,0,0", (5, 0))])
+def test_poses_from_a_csv_take_the_mount_from_the_bag_unless_it_is_set(tmp_path, mount, start):
+    bag = blank_bag(tmp_path / "bag", [None] * 3, static=tf(0, matrix(2), "base_link"))
+    (tmp_path / "nav.csv").write_text("time,x,y,heading\n1000,5,0,0\n1001,5,1,0\n")
+    [path] = paths_of(bag, poses=tmp_path / "nav.csv", mount=mount).paths
+    np.testing.assert_allclose(path[0], start, atol=1e-9)
 
 
 def test_a_bag_shows_how_the_clocks_differ(tmp_path):
@@ -180,8 +192,6 @@ def test_the_mosaic_of_a_large_area_stays_small():
 
 
 def test_a_name_stays_text_in_every_format(result):
-    from sonar_perception.survey.globe import Geodetic, Georeference
-
     placed = replace(result, georeference=Georeference(Geodetic(56, 3)))
     assert csv_rows(contacts_file(".csv", placed).decode())[0]["label"] == f"'{HOSTILE}"
     name = ElementTree.fromstring(contacts_file(".kml", placed)).find(".//{*}Placemark/{*}name")
