@@ -62,7 +62,8 @@ class Layout:
         self._outer_limits = outer_shares + STRAY_PROBES
         self._signatures = [inner_shares]
 
-        rows, columns = (axis + 0.5 for axis in np.indices(self._shape, np.float32, sparse=True))
+        rows, columns = (np.arange(0.5, side, dtype=np.float32) for side in self._shape)
+        rows = rows[:, None]
         clearance = fan.clearance(columns, rows)
         is_black = self._surround.max() <= BLACK
         kept = self._inside = clearance > (-BLACK_MARGIN if is_black else 0.5)
