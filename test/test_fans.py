@@ -184,7 +184,7 @@ def test_a_drawn_outline_is_centred_on_the_edge():
 def test_a_full_circle_has_targets_astern():
     frame = decode(draw_fan(360, 150, target=(5.66, np.radians(-135))).image, range_max=RANGE)
     assert_in_place(frame, (-4, -4))
-    assert frame.upright().zoom == 2
+    assert frame.upright().zoom == 3.2
 
 
 def test_a_plain_fan_is_its_own_upright_view():

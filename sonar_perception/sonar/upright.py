@@ -14,6 +14,8 @@ from sonar_perception.sonar.fan import Fan, Table
 from sonar_perception.sonar.levels import declipped
 
 KEPT_MARGIN = 0.04  # A picture whose margins are all under this share of its sides stays whole.
+# Between these opening angles the zoom rises, since objects are small against a half disc.
+WIDE_FOVS, WIDE_ZOOM = (math.radians(150), math.pi), 1.6
 
 Window = tuple[int, int, int, int]  # Left, top, width and height.
 
@@ -25,7 +27,7 @@ class UprightView(NamedTuple):
     left: int = 0  # Where the part lies in the frame.
     top: int = 0
     quarter_turns: int = 0  # Clockwise, from the frame to the view.
-    zoom: float = 1.0  # The view's height over the fan's range, where the fan also looks astern.
+    zoom: float = 1.0  # On a detector's `detail`. It scales by height, which shrinks a wide fan.
     whole: Grey | None = None  # All of the frame, at the view's gain.
 
     def crop(self, box: Box) -> Grey:
@@ -53,7 +55,8 @@ def upright_view(image: Grey, fan: Fan | None) -> UprightView:
     if (height, width) != image.shape or fan.quarter_turns:
         part = image[top : top + height, left : left + width]
         image = np.ascontiguousarray(np.rot90(part, -fan.quarter_turns))
-    zoom = 1 + max(0, -math.cos(fan.fov / 2))
+    height_in_ranges = 1 + max(0, -math.cos(fan.fov / 2))
+    zoom = height_in_ranges * float(np.interp(fan.fov, WIDE_FOVS, (1, WIDE_ZOOM)))
     return UprightView(image, left, top, fan.quarter_turns, zoom, whole)
 
 
