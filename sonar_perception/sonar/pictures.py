@@ -62,6 +62,13 @@ def decode_picture(content: bytes) -> NDArray[Any]:
             raise SonarError(
                 "it holds several pictures: save them as a video, a .tif file or a file each"
             )
+        if picture.format == "WEBP":  # OpenCV 4 overlooks this format's EXIF tag.
+            from PIL.ImageOps import exif_transpose
+
+            with reading_pixels():
+                return cv2.cvtColor(
+                    np.asarray(exif_transpose(picture).convert("RGB")), cv2.COLOR_RGB2BGR
+                )
     with blamed_on("the picture is damaged", cv2.error):
         pixels = cv2.imdecode(np.frombuffer(content, np.uint8), AS_SHOWN)
     return _without_alpha(pixels)
