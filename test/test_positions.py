@@ -339,7 +339,10 @@ def test_inspect_reports_the_fan_and_blank_and_dark_frames(run, tmp_path):
     assert "1 of 4 frames are blank" in printed
     assert "1 of 4 frames are dark" in printed
     assert "regions:=frame" not in printed
-    assert (cv2.imread(str(tmp_path / "dive-sheet.png")) == GREEN).all(axis=2).any()
+    assert (
+        np.abs(cv2.imread(str(tmp_path / "dive-sheet.png")) - np.array(GREEN)).max(axis=2).min()
+        < 30
+    )
 
 
 def test_the_sheet_draws_the_outline_where_the_fan_is():

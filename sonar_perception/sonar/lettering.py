@@ -63,10 +63,17 @@ def find_text(image: Grey, *, among_lines: bool) -> Mask:
         if is_harsh and around.sum() > (1 + MAX_CROWDING) * strokes[word].sum():
             continue
         if _is_word(contrast[word], strokes[word], LABEL if among_lines else WORD):
-            # With its points and units, which may stand apart.
-            line = np.s_[max(0, y - 1) : y + height + 2, max(0, x - height) : x + width + height]
-            text[line] |= strokes[line]
+            rows = slice(max(0, y - 1), y + height + 2)
+            text[rows] |= strokes[rows] & _rest_of_line(strokes[rows], x)
     return text
+
+
+def _rest_of_line(strokes: Mask, start: int) -> Mask:
+    """The columns that a word's line runs through, with its points, units and shorter words."""
+    columns = np.flatnonzero(strokes.any(axis=0))
+    phrases = np.split(columns, np.flatnonzero(np.diff(columns) > len(strokes)) + 1)
+    line = next(phrase for phrase in phrases if phrase[-1] >= start)
+    return np.isin(np.arange(strokes.shape[1]), line)
 
 
 def _is_word(contrast: Grey, strokes: Mask, least: Evidence) -> bool:
