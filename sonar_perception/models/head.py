@@ -15,7 +15,6 @@ from sonar_perception.models.card import HeadCard
 from sonar_perception.models.embeddings import Int8
 from sonar_perception.models.encoder import softmax
 from sonar_perception.models.kernel_ridge import (
-    CENTRES,
     Centres,
     kernel_matrix,
     rbf,
@@ -25,6 +24,7 @@ from sonar_perception.models.kernel_ridge import (
 from sonar_perception.models.texture import texture_distance
 from sonar_perception.records import Floats, Grey, Indices
 
+CENTRES = 660  # Each is 2 kB. With these, the default model stays under 3 MB.
 RIDGE = 0.1
 CORRECTION_RIDGE = 0.02  # An operator's label outweighs what the head believed before.
 NEIGHBOURS = 3

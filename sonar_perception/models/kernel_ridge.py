@@ -17,7 +17,6 @@ from sonar_perception.models.embeddings import Int8, from_int8
 from sonar_perception.models.onnx.runtime import integer_products
 from sonar_perception.records import Floats, Indices
 
-CENTRES = 800
 MAX_VALUE = 1e6
 ROWS_AT_ONCE = 256
 JITTER = 1e-3  # Keeps the equations solvable where two centres are the same.

@@ -12,7 +12,6 @@ from sonar_perception.models.box_coding import Proposals
 from sonar_perception.models.card import StageCard
 from sonar_perception.models.embeddings import Int8, embed_int8, mean_distance
 from sonar_perception.models.kernel_ridge import (
-    CENTRES,
     Centres,
     kernel_matrix,
     solve_ridge,
@@ -34,7 +33,7 @@ LOCAL_BANDWIDTH, LOCAL_RIDGE = 0.4, 0.1  # A correction reaches only what looks 
 TOLERATED_MISSES = 0.1  # Templates are tried where the detector overlooks a larger share.
 MIN_PROPOSALS = 5
 EXTRA_NEGATIVES = 4  # Proposals that are learned from, past those that are looked at.
-MAX_ANCHORS = 300
+CENTRES, MAX_ANCHORS = 800, 300
 
 
 class Fitted(NamedTuple):
