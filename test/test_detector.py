@@ -53,6 +53,16 @@ def test_the_card_sets_the_stride_the_rows_and_the_views():
     assert (x + width / 2, y + height / 2) == pytest.approx((69, 109), abs=4)
 
 
+def test_calibration_changes_the_scores_and_not_the_boxes():
+    boxes, raw = brightness_detector().propose(two_spots(), 0.55)
+    curved = brightness_detector(calibration=((0, 0), (0.55, 0.2), (0.75, 0.8), (1, 1)))
+    same_boxes, scores = curved.propose(two_spots(), 0.2)
+    assert same_boxes.tolist() == boxes.tolist() == [[41, 93, 53, 32]]
+    assert scores == pytest.approx(0.2 + 3 * (raw - 0.55))
+    with pytest.raises(msgspec.ValidationError, match="calibration must rise"):
+        msgspec.json.decode(b'{"calibration": [[0, 0], [2, 0.5], [1, 1]]}', type=DetectorDesign)
+
+
 def test_a_wide_fan_is_scaled_to_the_cards_area():
     design, fan = (
         DetectorDesign(rows=256, views=(View(1),), max_aspect=1),

@@ -35,7 +35,7 @@ from sonar_perception.training.detector import NEW_DESIGN, fit_detector
 from sonar_perception.training.loop import use_threads
 from sonar_perception.training.nets.registry import parse_network
 from sonar_perception.training.recipes import Recipe, recipe_named
-from sonar_perception.training.threshold import choose_threshold
+from sonar_perception.training.threshold import calibrated, choose_threshold
 
 NO_TUNING = "compact trains from scratch: to give it new classes, use `teach`"
 OPEN_LICENCE = "Apache-2.0"  # Of new weights, unless their data set has terms of its own.
@@ -140,9 +140,10 @@ def _detector(
     )
     ranges = detector_ranges(graph, design, [frame.image for frame in frames])
     fields = {name: getattr(design, name) for name in DetectorDesign.__struct_fields__}
+    del fields["calibration"]
     card = DetectorCard(**fields, provenance=origin, int8_ranges=ranges)
     card = structs.replace(card, threshold=choose_threshold(Detector(card, graph, runtime)))
-    model.with_detector(Detector(card, graph, runtime)).save(output)
+    model.with_detector(Detector(calibrated(card) if frames else card, graph, runtime)).save(output)
     checkpoint.unlink()
     return f"wrote {output}: score it with `evaluate` on a recording that it has not seen"
 

@@ -99,7 +99,10 @@ class Detector:
         views = [self._candidates(view) for view in network_inputs(image, self.card, detail)]
         if not views:
             return np.zeros((0, 4), int), np.zeros(0, np.float32)
-        boxes, scores = nms_with_voting(views, threshold, limit, self.card.threshold)
+        raw, reported = zip(*self.card.calibration, strict=True)
+        least, past_limit = np.interp((threshold, self.card.threshold), reported, raw)
+        boxes, scores = nms_with_voting(views, least, limit, past_limit)
+        scores = np.interp(scores, raw, reported).astype(np.float32)
         limits = image.shape[::-1]
         near = np.rint(boxes[:, :2]).clip(0, limits).astype(int)
         far = np.rint(boxes[:, :2] + boxes[:, 2:]).clip(0, limits).astype(int)

@@ -1,5 +1,6 @@
 """How a detector is built and run: the part of its card that is not about its weights."""
 
+from itertools import pairwise
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
@@ -42,3 +43,10 @@ class DetectorDesign(Struct, frozen=True, kw_only=True):
     resolved_side: Annotated[float, Meta(ge=0, le=1024)] = 0
     levelled: bool = False  # Whether the network expects each frame's levels to be standardised.
     threshold: Annotated[float, Meta(ge=0, le=1)] = 0.45  # The least score that is reported.
+    # Scores of the network, and what each is reported as. Between these the curve is straight.
+    calibration: tuple[tuple[float, float], ...] = ((0, 0), (1, 1))
+
+    def __post_init__(self) -> None:
+        rises = all(a < c and b < d for (a, b), (c, d) in pairwise(self.calibration))
+        if not rises or self.calibration[:1] + self.calibration[-1:] != ((0, 0), (1, 1)):
+            raise ValueError("a detector's calibration must rise from (0, 0) to (1, 1)")
