@@ -24,13 +24,16 @@ from sonar_perception.simulation.random_frames import random_frame
 from sonar_perception.simulation.scene import simulate_dive
 from sonar_perception.sonar.crops import cut
 from sonar_perception.sonar.decoder import Decoder
+from sonar_perception.sonar.frame import RawFrame
 
 BINS = 10
 CLUTTER_SEED, CLUTTER_FRAMES = 7, 2000  # Not the frames on which the thresholds were chosen.
 
 
 def _changed(lessons: Sequence[Lesson], change: Callable[[Grey], Grey]) -> list[Lesson]:
-    return [replace(lesson, frame=Frame(change(lesson.frame.image))) for lesson in lessons]
+    decode = Decoder().decode
+    raws = (RawFrame(change(lesson.frame.image)) for lesson in lessons)
+    return [replace(old, frame=decode(raw)) for old, raw in zip(lessons, raws, strict=True)]
 
 
 def _with_grid(image: Grey) -> Grey:

@@ -64,7 +64,7 @@ def test_networks_have_the_papers_sizes(name):
 
 
 @pytest.mark.parametrize(
-    "name", [*(f"{network}-48" for network in NETWORKS), "autoencoder-32", "general"]
+    "name", [*(f"{network}-48" for network in NETWORKS), "autoencoder-32", "default"]
 )
 def test_stored_weights_give_the_same_features_in_torch(name, examples):
     model, crops = sp.load_model(name), examples[0][:4]
