@@ -1,4 +1,4 @@
-"""Contacts on seeded simulated surveys. The constants were chosen on seeds under 100."""
+"""Contacts on seeded simulated surveys. The constants were chosen on other seeds."""
 
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
@@ -23,7 +23,7 @@ from sonar_perception.survey.navigation import Navigation
 from sonar_perception.survey.result import SurveyResult
 from sonar_perception.survey.surveyor import Surveyor
 
-SEEDS = range(101, 119)  # A little over an hour in all.
+SEEDS = range(119, 137)  # A little over an hour in all.
 SURVEYS_PER_MODEL = 3
 LESSON_SEEDS = 1000  # Added to a survey's seed, so that the lessons show another seabed.
 SEABEDS = ("sand", "ripples", "rock")

@@ -34,7 +34,7 @@ SLOW = 0.2  # m/s. An object is still once it is sure to be slower.
 MIN_WATCH, FULL_WATCH = 0.7, 2.5  # Seconds to tell that, at the least and at the most.
 
 # Clutter that gets past the detector does so narrowly, so such sightings count for little.
-CLEAR_MARGIN = 0.55  # Share of the way from the threshold to 1.
+CLEAR_MARGIN = 0.7  # Share of the way from the threshold to 1.
 MIN_CLARITY = 0.1
 UNNAMED = 0.7  # What a sighting counts that the model could not name.
 FAINT_PERIOD = 0.2  # Seconds between faint sightings that count as independent.
