@@ -123,6 +123,18 @@ def left_out_auroc(base: Model, train: Dataset, test: Dataset, draws: int = 2) -
     return float(np.mean(areas))
 
 
+def f1_naming_all(model: Model, lessons: Sequence[Lesson]) -> float:
+    """F1 if every detection took its likeliest class."""
+    pipeline, scored = Pipeline(model, track=False), []
+    for lesson in lessons:
+        found = [
+            detection.Found(d.box, model.labels[d.probabilities.argmax()], d.score)
+            for d in pipeline.process(lesson.frame)
+        ]
+        scored.append(detection.ScoredFrame(lesson.boxes, found))
+    return detection.f1_score(scored, named=True)
+
+
 def _unknown(base: Model, model: Model) -> Table:
     nksid, split = ordered_split(load_nksid(DATA)).test, watertank.scene_split(ROOT)
     stream, foreign = Pipeline(model), rocky("close-up")
@@ -138,6 +150,7 @@ def _unknown(base: Model, model: Model) -> Table:
         ),
         "F1 named: Watertank test scenes": finding_figures(model, tank("test"))[3],
         "the same with no novelty limit": finding_figures(trusting, tank("test"))[3],
+        "the same with no name withheld": f1_naming_all(model, tank("test")),
         **{
             f"the same at gain {gain}": finding_figures(model, _with_gain(tank("test"), gain))[3]
             for gain in (0.5, 1.5)
