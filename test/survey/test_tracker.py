@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
-from scenery import Thing, box_of, follow, frame_at, matrix
 
 from sonar_perception.pipeline.tracker import Tracker
 from sonar_perception.records import Box
+
+from scenery import Thing, box_of, follow, frame_at, matrix
 
 RING = [Thing(6 * np.cos(a), 6 * np.sin(a), size=0.4) for a in np.radians(range(0, 360, 20))]
 
