@@ -117,7 +117,6 @@ def test_lessons_follow_crops_that_are_moved_or_deleted(tmp_path):
         assert stored.frame[1:] == expected.frame[1:]
         assert (stored.boxes, stored.ignored) == (expected.boxes, list(expected.ignored))
         assert (stored.complete, stored.source) == (expected.complete, "dive")
-    assert all(example.in_lesson for example in open_dataset(tmp_path / "set").examples)
 
     first_patch, second_patch = sorted((tmp_path / "set/background").iterdir())
     patch = read_manifest(tmp_path / "set").crops[second_patch.name].box
@@ -138,8 +137,7 @@ def test_the_stored_frames_of_a_long_recording_are_evenly_spread(tmp_path, monke
     write_lessons(tmp_path / "set", map(lesson, range(15)))
     names = [each.frame.name for each in stored_lessons(tmp_path / "set")]
     assert names == ["0.png", "4.png", "8.png", "12.png"]
-    cans = [e.in_lesson for e in open_dataset(tmp_path / "set").examples if e.label == "can"]
-    assert cans == [number % 4 == 0 for number in range(15)]
+    assert open_dataset(tmp_path / "set").labels.count("can") == 15
 
 
 def test_a_data_set_holds_the_lessons_of_its_source_upright(run, tmp_path, dive, caplog):
@@ -183,7 +181,7 @@ def test_a_crop_that_is_moved_to_another_set_keeps_its_origin(tmp_path):
     assert open_dataset(tmp_path / "unsure").overlaps(data.sources)
     rope, tyre = data.examples[-2:]
     assert [example.moved_in for example in data.examples] == [False] * 6 + [True] * 2
-    assert (rope.recording, rope.in_lesson) == ("/home/dive1", False)
+    assert rope.recording == "/home/dive1"
     assert tyre.recording.startswith("recording-")
     scenes = scenes_of(data)
     assert [scenes.index(scene) for scene in scenes] == [0, 0, 0, 3, 3, 3, 3, 7]

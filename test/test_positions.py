@@ -79,9 +79,6 @@ def test_pixels_and_metres_map_both_ways():
     assert geometry.pixel_at(*place) == pytest.approx((40, 120))
     assert geometry.pixels_to_metres() @ (40, 120, 1) == pytest.approx((*place, 1))
     assert (geometry.range_min, geometry.range_max, geometry.fov) == pytest.approx((1, 10, 0.8))
-    forward, left = np.array([[5, 2], [5, -2], [0.9, 0], [10.1, 0], [9.7, 0]]).T
-    assert geometry.covers(forward, left).tolist() == [True, False, False, False, True]
-    assert geometry.covers(forward, left, 0.5).tolist() == [True, False, False, False, False]
 
 
 def test_a_sonar_message_keeps_its_own_axes():

@@ -25,12 +25,12 @@ def bench(
 ) -> None:
     """Time each model on a crop and on a frame, and say which ones fit a frame rate."""
     from sonar_perception.commands.bench import bench_table
-    from sonar_perception.models.catalogue import DEFAULT, shipped_models
+    from sonar_perception.models.catalogue import DEFAULT, TEACHING_BASE, shipped_models
 
     shipped = [
         name
         for name in shipped_models()
-        if name != DEFAULT and (every_model or name.endswith("-96"))
+        if name != DEFAULT and (every_model or name == TEACHING_BASE or name.endswith("-96"))
     ]
     print(
         bench_table(

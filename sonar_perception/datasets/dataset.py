@@ -17,7 +17,6 @@ class Example(NamedTuple):
     fingerprints: tuple[str, ...] = ()  # Of its frame and recording, or of the crop itself.
     part: str = ""  # `train`, `val` or `test`, where the data set's folders say so.
     moved_in: bool = False  # It was cut for another data set, whose groups are not this one's.
-    in_lesson: bool = False  # The data set holds its frame too.
 
     @property
     def crop(self) -> Grey:

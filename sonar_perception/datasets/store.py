@@ -71,7 +71,6 @@ def read_dataset(
     as_given, as_cut = CropReader(sensor), CropReader()
     places = {name: place for place, name in enumerate(records.manifest.crops)}
     files.sort(key=lambda entry: places.get(entry.file.name, len(places)))
-    in_lessons = {region.crop for _, frame in records.frames() for region in frame.regions}
     examples, held_bytes = [], 0
     for file, label, part in files:
         record = records.of_crop(file)
@@ -87,7 +86,6 @@ def read_dataset(
                 fingerprints=(record and record.fingerprints) or telling_fingerprints(crop),
                 part=part,
                 moved_in=record is not None and file.name not in places,
-                in_lesson=file.name in in_lessons,
             )
             examples.append(example)
     as_given.check_settings_were_used(all_decoded=all(example.recording for example in examples))

@@ -158,7 +158,3 @@ class FanGeometry:
             self.apex_x + forward * forward_x + left * left_x,
             self.apex_y + forward * forward_y + left * left_y,
         )
-
-    def covers(self, forward: Table, left: Table, margin: float = 0.0) -> NDArray[np.bool_]:
-        """Which points the sonar sees, at least `margin` metres inside the fan's outline."""
-        return self.fan.clearance(*self.pixel_at(forward, left)) * self.metres_per_pixel >= margin
