@@ -153,8 +153,9 @@ def ap_of(detector, pictures):
 def test_a_fine_tuned_detector_learns_a_users_boxes_and_forgets_nothing(
     run, lesson_bag, taught, dive
 ):
-    options = "--network detector --epochs 3 --threads 1 --ignore ring -o mine"
-    run("train", lesson_bag, "--start", taught, *options.split())
+    # Thirty steps stand for 2,500, so they are larger.
+    options = "--network detector --epochs 3 --learning-rate 0.0015 --threads 1 --ignore ring"
+    run("train", lesson_bag, "--start", taught, "-o", "mine", *options.split())
     mine, base = sp.load_model("mine"), sp.load_model(taught)
     assert mine.labels == base.labels
     assert mine.detector.card.provenance.started_from == base.detector.card.provenance
