@@ -277,3 +277,19 @@ def test_onnx_runtime_sends_no_telemetry(monkeypatch):
     script = "import sonar_perception as sp; sp.Pipeline().warm_up()"
     subprocess.run([sys.executable, "-c", script], check=True)
     assert snapshot() == {}
+
+
+LATIN_1 = os.fsdecode(b"caf\xe9")
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ("teach", CROPS, "-o", f"{LATIN_1}.sonar"),
+        ("teach", LATIN_1, "--boxes", "frames/labels.csv", "-o", "mine.sonar"),
+        ("evaluate", LATIN_1, "--boxes", "frames/labels.csv"),
+    ],
+)
+def test_a_latin_1_name_that_json_cannot_hold_gives_one_line(refused, bag, words):
+    shutil.copytree("frames", LATIN_1)
+    assert refused(*words).startswith(r"error: a name in ")
