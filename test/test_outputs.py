@@ -17,6 +17,7 @@ from sonar_perception import SonarError
 from sonar_perception.cli.app import build_app
 from sonar_perception.io.files import staged, staged_folder, write_whole
 from sonar_perception.io.outputs import check_output, check_output_folder, check_outputs_in
+from sonar_perception.log import log
 
 from helpers import FIXTURES, write_images
 
@@ -290,6 +291,7 @@ LATIN_1 = os.fsdecode(b"caf\xe9")
         ("evaluate", LATIN_1, "--boxes", "frames/labels.csv"),
     ],
 )
-def test_a_latin_1_name_that_json_cannot_hold_gives_one_line(refused, bag, words):
+def test_a_latin_1_name_that_json_cannot_hold_gives_one_line(refused, bag, words, monkeypatch):
+    monkeypatch.setattr(log, "disabled", True)  # xdist cannot pass on a log with such a name.
     shutil.copytree("frames", LATIN_1)
     assert refused(*words).startswith(r"error: a name in ")
