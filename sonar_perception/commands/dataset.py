@@ -13,6 +13,7 @@ from sonar_perception.datasets.public import open_split
 from sonar_perception.datasets.writer import check_dataset_output, writing_dataset
 from sonar_perception.errors import SonarError
 from sonar_perception.io.labels.lookup import find_annotations, has_boxes, is_label_file
+from sonar_perception.io.listing import BAG_METADATA
 from sonar_perception.io.sources.bag_files import storage_files
 from sonar_perception.io.sources.opening import Recording, open_source
 from sonar_perception.records import checked_label
@@ -92,7 +93,7 @@ def check_dataset(
 
 
 def _spans(sources: Sequence[Path], request: DatasetOptions) -> list[spans.Span]:
-    lists = [s for s in sources if s.suffix.lower() in spans.SUFFIXES and s.name != "metadata.yaml"]
+    lists = [s for s in sources if s.suffix.lower() in spans.SUFFIXES and s.name != BAG_METADATA]
     if not lists and request.label is None:
         return []
     if lists and (len(lists) < len(sources) or request.label):

@@ -13,8 +13,8 @@ from sonar_perception.datasets.lessons import source_lessons, stored_lessons
 from sonar_perception.datasets.public import open_dataset
 from sonar_perception.errors import SonarError
 from sonar_perception.evaluation.held_out import ENOUGH_EXAMPLES, describe_estimate, teach_dataset
-from sonar_perception.io.listing import visible_entries
-from sonar_perception.io.outputs import BAG_METADATA, check_output
+from sonar_perception.io.listing import BAG_METADATA, visible_entries
+from sonar_perception.io.outputs import check_output
 from sonar_perception.log import log
 from sonar_perception.models.card import Provenance
 from sonar_perception.models.catalogue import TEACHING_BASE, load_model, model_file

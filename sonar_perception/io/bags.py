@@ -13,13 +13,8 @@ from rosbags.interfaces import Connection
 from rosbags.rosbag2 import StoragePlugin, Writer
 
 from sonar_perception.io.files import require_utf8_name, staged, staged_folder
-from sonar_perception.io.outputs import (
-    BAG_METADATA,
-    SIGNATURE,
-    Inputs,
-    check_output,
-    check_output_folder,
-)
+from sonar_perception.io.listing import BAG_METADATA
+from sonar_perception.io.outputs import SIGNATURE, Inputs, check_output, check_output_folder
 from sonar_perception.io.sources.bag import absolute
 from sonar_perception.messages import wire
 

@@ -10,9 +10,9 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from sonar_perception.errors import SonarError
+from sonar_perception.io.listing import BAG_METADATA
 
 SIGNATURE = "written by sonar-perception"  # In the outputs whose form does not show it.
-BAG_METADATA = "metadata.yaml"
 FILE_MANAGER_LITTER = (".DS_Store", "Thumbs.db", "desktop.ini", ".directory")
 
 Inputs = Iterable[Path | str | None]  # A name that is no file, such as a topic's, is passed over.

@@ -9,7 +9,7 @@ import msgspec
 import yaml
 
 from sonar_perception.errors import SonarError, blamed_on
-from sonar_perception.io.listing import visible_entries
+from sonar_perception.io.listing import BAG_METADATA, visible_entries
 
 ROS2_ENDINGS = (".mcap", ".db3", ".mcap.zstd", ".db3.zstd")
 ROS1_ENDINGS = (".bag", ".bag.active")  # The recorder drops `.active` when it closes a file.
@@ -56,7 +56,7 @@ def missing_parts(path: Path, files: list[Path], messages: int) -> Iterator[str]
     try:
         # PyYAML raises ValueError on an impossible date.
         with blamed_on(subject, OSError, yaml.YAMLError, ValueError, msgspec.ValidationError):
-            text = (path / "metadata.yaml").read_bytes()
+            text = (path / BAG_METADATA).read_bytes()
             loaded = yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
             listed = msgspec.convert(loaded, _Metadata).rosbag2_bagfile_information
     except SonarError as error:

@@ -5,7 +5,13 @@ from os import PathLike
 from pathlib import Path
 
 from sonar_perception.errors import SonarError
-from sonar_perception.io.listing import IMAGE_SUFFIXES, image_files, natural_key, visible_entries
+from sonar_perception.io.listing import (
+    BAG_METADATA,
+    IMAGE_SUFFIXES,
+    image_files,
+    natural_key,
+    visible_entries,
+)
 from sonar_perception.io.sources import aris, didson, oculus
 from sonar_perception.io.sources.bag import Bag
 from sonar_perception.io.sources.bag_files import ROS1_ENDINGS, magic_of, storage_files
@@ -22,7 +28,7 @@ def find_source(
     location: str | PathLike[str], settings: SensorSettings, *, any_topic: bool = False
 ) -> Source:
     path = Path(location).expanduser()
-    if path.name == "metadata.yaml":
+    if path.name == BAG_METADATA:
         path = path.parent
     matches = [] if path.exists() else _matches(path)
     parts = [file for file in matches if file.name.endswith(ROS1_ENDINGS) and file.is_file()]
