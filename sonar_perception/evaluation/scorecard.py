@@ -69,7 +69,8 @@ class Scorecard:
         for frame, truth, found, seconds, candidates in outcomes:
             if frame.timed:
                 self._stamps.append(frame.stamp)
-            self.trained_on = self.trained_on or not prints.isdisjoint(_fingerprints(frame, truth))
+            if prints and not self.trained_on:
+                self.trained_on = not prints.isdisjoint(_fingerprints(frame, truth))
             if found is None:
                 self.lost += 1
             elif seconds is not None:
