@@ -1,6 +1,7 @@
 """Plain types that every layer shares."""
 
 import unicodedata
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -67,3 +68,20 @@ def checked_label(label: object) -> str:
     if any(unicodedata.category(character) in ("Cc", "Cs") for character in label.strip()):
         raise SonarError(f"the label {label!r} holds a control character")
     return unicodedata.normalize("NFC", str(label).strip())
+
+
+class Spellings:
+    """Names that differ only in letter case are one class: a known one, or the first that came.
+
+    Example:
+        >>> list(map(Spellings(["tire"]), ["Tire", "Can", "can"]))
+        ['tire', 'Can', 'Can']
+    """
+
+    def __init__(self, known: Iterable[str] = ()) -> None:
+        # A model of release 0.1 may know two classes that differ only in case.
+        self._known = dict.fromkeys(known)
+        self._chosen = {label.casefold(): label for label in reversed(self._known)}
+
+    def __call__(self, label: str) -> str:
+        return label if label in self._known else self._chosen.setdefault(label.casefold(), label)

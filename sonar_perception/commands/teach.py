@@ -21,6 +21,7 @@ from sonar_perception.models.catalogue import TEACHING_BASE, load_model, model_f
 from sonar_perception.models.lessons import Lesson
 from sonar_perception.models.model import Model
 from sonar_perception.models.teacher import FOLDS, Taught, Teacher
+from sonar_perception.records import Spellings
 from sonar_perception.reports.tables import Cell, Table
 from sonar_perception.settings import SensorSettings
 
@@ -67,11 +68,12 @@ def _from_recording(base: Model, job: Teaching) -> tuple[Model, str]:
     lessons = _thinned(source_lessons(job.source, job.sensor, job.boxes, job.ignored))
     origin = Provenance(data=f"{len(lessons)} boxed frames of {job.source.resolve().name}")
     taught = Teacher(base, tap=job.tap).fit(lessons, origin)
-    counts = Counter(label.casefold() for lesson in lessons for _, label in lesson.boxes)
+    spelt = Spellings(taught.model.labels)
+    counts = Counter(spelt(label) for lesson in lessons for _, label in lesson.boxes)
     rows: list[list[Cell]] = [
         [label, count, "more examples" if count < ENOUGH_EXAMPLES else ""]
         for label in taught.model.labels
-        if (count := counts[label.casefold()])
+        if (count := counts[label])
     ]
     table = Table("classes", "", ["class", "boxes", "needs"], rows)
     return taught.model, f"{table.text()}\n\n{_describe_finding(taught)}"

@@ -13,6 +13,7 @@ from sonar_perception.datasets.spans import Span
 from sonar_perception.datasets.writer import DatasetWriter
 from sonar_perception.errors import SonarError, blamed_on
 from sonar_perception.io import fingerprints
+from sonar_perception.io.labels.classes import UNLABELLED
 from sonar_perception.io.listing import printable
 from sonar_perception.io.sources.opening import open_source
 from sonar_perception.log import log
@@ -23,7 +24,6 @@ from sonar_perception.sonar.crops import check_inside, cut, visible_part
 from sonar_perception.sonar.frame import Frame
 from sonar_perception.stamps import SECOND
 
-UNLABELLED = "unlabelled"
 FIRST_PATCH_SIZE = (64, 64)  # Of background patches, until objects have shown their sizes.
 RECENT_SIZES = 100
 

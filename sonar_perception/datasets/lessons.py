@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from sonar_perception.datasets.building import UNLABELLED, Cutter, cut_lessons
+from sonar_perception.datasets.building import Cutter, cut_lessons
 from sonar_perception.datasets.class_folders import class_files
 from sonar_perception.datasets.crop_reader import CropReader
 from sonar_perception.datasets.store import Records
 from sonar_perception.datasets.writer import writing_dataset
 from sonar_perception.errors import SonarError
 from sonar_perception.io.labels.annotations import IGNORED, Annotations
+from sonar_perception.io.labels.classes import UNLABELLED
 from sonar_perception.io.labels.lookup import find_annotations
 from sonar_perception.io.listing import printable
 from sonar_perception.io.sources.opening import Recording, open_source

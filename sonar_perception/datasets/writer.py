@@ -22,7 +22,7 @@ from sonar_perception.datasets.manifest import (
 from sonar_perception.errors import SonarError
 from sonar_perception.io.files import staged_folder
 from sonar_perception.io.outputs import Inputs, check_output_folder
-from sonar_perception.records import Grey, checked_label
+from sonar_perception.records import Grey, Spellings, checked_label
 from sonar_perception.sonar.pictures import encode_png
 
 UNSAFE = re.compile(r'[\x00-\x1f/\\%:*?"<>|]|^\.|^_(?=_MACOSX)|\.$|\.(?=json$)')
@@ -43,13 +43,13 @@ class DatasetWriter:
         self._folder = folder
         self.manifest = Manifest(FORMAT)
         self.counts: Counter[str] = Counter()
-        self._spellings: dict[str, str] = {}
+        self._spelt = Spellings()
         self._folders: list[str] = []  # Of each crop.
         self._frames_offered, self._frame_step = 0, 1
 
     def add(self, crop: Grey, label: str, record: CropRecord) -> str:
         """Return the file's name. The record may be changed until the data set is closed."""
-        label = self._spellings.setdefault(label.casefold(), label)
+        label = self._spelt(label)
         self._folders.append(folder_name(label))
         name = self._write(self._folders[-1], len(self.manifest.crops), crop)
         self.manifest.crops[name] = record

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from sonar_perception.boxes import pairwise_iou
 from sonar_perception.errors import SonarError
 from sonar_perception.io.labels.annotations import IGNORED
-from sonar_perception.records import BACKGROUND, UNKNOWN, Box, checked_label
+from sonar_perception.records import BACKGROUND, UNKNOWN, Box, Spellings, checked_label
 from sonar_perception.review.entries import Change, Edit, Label, Snapshot, Verdict
 from sonar_perception.review.recordings import Library, Place
 from sonar_perception.sonar.crops import visible_part
@@ -47,7 +47,7 @@ def spelled(name: str, snapshot: Snapshot, *, other_than: str = "") -> str:
     if name.casefold() == UNKNOWN:
         raise SonarError(f'"{UNKNOWN}" is what the model calls the unnamed: choose another name')
     known = {BACKGROUND, IGNORED, *(known for _, known in snapshot.names)} - {other_than}
-    return next((one for one in known if one.casefold() == name.casefold()), name)
+    return Spellings(known)(name)
 
 
 def checked_edit(edit: Edit, library: Library, snapshot: Snapshot) -> Edit:

@@ -9,7 +9,7 @@ import yaml
 
 from sonar_perception.errors import SonarError
 from sonar_perception.io.files import staged_folder
-from sonar_perception.io.labels.classes import IGNORED
+from sonar_perception.io.labels.classes import IGNORED, UNLABELLED
 from sonar_perception.io.labels.matching import name_key
 from sonar_perception.io.listing import IMAGE_SUFFIXES
 from sonar_perception.io.outputs import SIGNATURE
@@ -19,7 +19,6 @@ from sonar_perception.sonar.pictures import encode_png
 
 # The readers know by the signature that the boxes lie on the fan, and not on a polar picture.
 DESCRIPTION = f"Sonar frames, {SIGNATURE}"
-NO_LABEL = "unlabelled"
 
 Picture = tuple[str, Grey, Sequence[LabelledBox]]  # A name, a frame's image and its boxes.
 Written = tuple[PurePosixPath, tuple[int, ...], list[LabelledBox]]
@@ -92,7 +91,7 @@ def _exporting(folder: Path, pictures: Iterable[Picture]) -> Iterator[tuple[Path
                 raise SonarError(f"two pictures would both be named {file}")
             _write(draft / "images" / file, encode_png(image))
             clipped = [(_clipped(box, image.shape), label) for box, label in boxes]
-            listed = [LabelledBox(box, label or NO_LABEL) for box, label in clipped if box]
+            listed = [LabelledBox(box, label or UNLABELLED) for box, label in clipped if box]
             written[key] = file, image.shape, listed
         if not written:
             raise SonarError("no frame is labelled, so nothing was exported")
