@@ -1,13 +1,11 @@
 """Peak memory of `dataset` on 20,000 frames, and of `teach` on the 49,000 crops that it cuts."""
 
-import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from itertools import cycle, islice
 from pathlib import Path
 
-from benchmarks.scaling import MEASURE
+from benchmarks.costs import cost_of
 from benchmarks.shared import frames_of, write_bag
 from sonar_perception.reports.tables import Cell, Table
 
@@ -25,8 +23,5 @@ def tables() -> Iterator[Table]:
     with tempfile.TemporaryDirectory() as folder:
         write_bag(Path(folder, "bag"), frames)
         for line, target in TARGETS_MB.items():
-            peak = subprocess.check_output(
-                [sys.executable, "-c", MEASURE, *line.split()], cwd=folder
-            )
-            rows.append([line, int(peak), target])
+            rows.append([line, round(cost_of(*line.split(), folder=folder).megabytes), target])
     yield Table("", f"Peak memory on {FRAMES} frames", ["command", "MB", "target"], rows)

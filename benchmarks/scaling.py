@@ -1,12 +1,11 @@
 """Each command and API call at its usual size, and at ten times that."""
 
-import subprocess
-import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
+from benchmarks.costs import cost_of
 from benchmarks.shared import frames_of, write_bag
 from sonar_perception import load_model
 from sonar_perception.datasets.watertank import object_crops
@@ -25,21 +24,6 @@ COMMANDS = (
     "teach bag -o boxed",
     "transfer set",
 )
-# A child starts with its parent's peak memory, so a small parent does the measuring.
-MEASURE = """
-import resource, subprocess, sys
-line = [sys.executable, "-m", "sonar_perception", *sys.argv[1:]]
-subprocess.run(line, check=True, capture_output=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024)
-"""
-
-
-def _seconds(
-    call: Callable[..., object], *arguments: object, **options: object
-) -> tuple[float, object]:
-    started = time.perf_counter()
-    result = call(*arguments, **options)
-    return round(time.perf_counter() - started, 2), result
 
 
 def tables() -> Iterator[Table]:
@@ -49,12 +33,8 @@ def tables() -> Iterator[Table]:
         with tempfile.TemporaryDirectory() as folder:
             write_bag(Path(folder, "bag"), (frames * 2)[:: 10 // factor][: FRAMES * factor])
             for line in COMMANDS:
-                seconds, memory = _seconds(
-                    subprocess.check_output,
-                    [sys.executable, "-c", MEASURE, *line.split()],
-                    cwd=folder,
-                )
-                rows.setdefault(line, []).extend((seconds, int(memory)))
+                seconds, _, memory = cost_of(*line.split(), folder=folder)
+                rows.setdefault(line, []).extend((round(seconds, 2), round(memory)))
         chosen = examples[:: 10 // factor][: CROPS * factor]
         crops, labels = [e.crop for e in chosen], [e.label for e in chosen]
         for call, arguments in (
@@ -62,9 +42,10 @@ def tables() -> Iterator[Table]:
             (model.classify, [crops]),
             (model.teach, [crops, labels]),
         ):
-            rows.setdefault(f"model.{call.__name__}", []).extend(
-                (_seconds(call, *arguments)[0], None)
-            )
+            started = time.perf_counter()
+            call(*arguments)
+            seconds = round(time.perf_counter() - started, 2)
+            rows.setdefault(f"model.{call.__name__}", []).extend((seconds, None))
     title = f"{FRAMES} frames or {CROPS} crops, and ten times as many"
     yield Table(
         "",

@@ -1,7 +1,5 @@
 """What `survey` costs beside `classify`, and what a frame costs among 10,000 contacts."""
 
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -10,6 +8,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from benchmarks.costs import cost_of
 from benchmarks.surveys import shots_of, taught_model
 from sonar_perception import Pipeline
 from sonar_perception.evaluation.simulated_survey import SimulatedSurvey
@@ -30,14 +29,6 @@ MINUTES = {
 }
 CONTACTS, CONTACT_SPACING = 10_000, 3.0  # Metres.
 PICTURE_BYTES = 3000
-# A child's peak memory begins at its parent's, so a small process has to stand in between.
-MEASURE = """
-import resource, subprocess, sys, time
-started = time.monotonic()
-subprocess.run(sys.argv[1:], check=True, capture_output=True)
-used = resource.getrusage(resource.RUSAGE_CHILDREN)
-print(time.monotonic() - started, used.ru_utime + used.ru_stime, used.ru_maxrss)
-"""
 
 
 def fill_store(path: Path, count: int = CONTACTS) -> Path:
@@ -68,21 +59,14 @@ def fill_store(path: Path, count: int = CONTACTS) -> Path:
     return path
 
 
-def _cost(*arguments: object) -> tuple[float, float, float]:
-    """Seconds, CPU seconds, and the largest process's peak memory in MB."""
-    line = [sys.executable, "-m", "sonar_perception", *map(str, arguments), "--overwrite"]
-    printed = subprocess.check_output([sys.executable, "-c", MEASURE, *line], text=True)
-    seconds, cpu, kilobytes = map(float, printed.split())
-    return seconds, cpu, kilobytes / 1024
-
-
 def commands_table(folder: Path, model: Path, surveys: dict[int, SimulatedSurvey]) -> Table:
     rows = []
     for minutes, survey in surveys.items():
         survey.record(bag := folder / "bag")
         runs = ("classify", "csv"), ("survey", "csv"), ("survey", "html")
         costs = [
-            _cost(name, bag, "--model", model, "-o", folder / f"o.{end}") for name, end in runs
+            cost_of(name, bag, "--model", model, "-o", folder / f"o.{end}", "--overwrite")
+            for name, end in runs
         ]
         for (name, end), (seconds, cpu, memory) in zip(runs, costs, strict=True):
             ratios = round(seconds / costs[0][0], 2), round(cpu / costs[0][1], 2)

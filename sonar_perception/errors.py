@@ -1,6 +1,6 @@
 """The error that every expected failure raises."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 
@@ -30,3 +30,10 @@ def blamed_on(subject: str, *expected: type[Exception]) -> Iterator[None]:
         # YAML and XML parsers explain themselves over several lines.
         reason = " ".join(filter(None, map(str.strip, str(error).splitlines())))
         raise SonarError(f"{subject}: {reason or type(error).__name__}") from error
+
+
+def refuse_unused(names: Iterable[str], occasion: str) -> None:
+    """Refuse these settings or options, if there are any. `occasion` follows "has no effect"."""
+    if unused := list(names):
+        verb = "has" if len(unused) == 1 else "have"
+        raise SonarError(f"{' and '.join(unused)} {verb} no effect{occasion}")

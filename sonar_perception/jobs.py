@@ -35,6 +35,10 @@ class Workers:
     processes: int | None = None
     scheduler: str | None = None
 
+    def __post_init__(self) -> None:
+        if self.processes and self.scheduler:
+            raise SonarError("--jobs has no effect with --scheduler, whose own workers do the jobs")
+
     def run(
         self, work: Callable[[Job], Result], jobs: Sequence[Job]
     ) -> Iterator[tuple[Job, Result]]:

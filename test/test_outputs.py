@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import resource
 import shutil
 import signal
@@ -17,7 +18,6 @@ from sonar_perception import SonarError
 from sonar_perception.cli.app import build_app
 from sonar_perception.io.files import staged, staged_folder, write_whole
 from sonar_perception.io.outputs import check_output, check_output_folder, check_outputs_in
-from sonar_perception.log import log
 
 from helpers import FIXTURES, write_images
 
@@ -99,11 +99,31 @@ def test_a_file_is_replaced_only_with_overwrite(run, refused, bag, words):
         ("pack frames -o frames/bag", "inside the input frames"),
         ("classify bag -o frames/labels.csv/r.csv", "no writable folder"),
         ("classify bag --regions detect --boxes nosuchfile.json -o r.csv", "no effect"),
+        ("classify bag frames --boxes frames/labels.csv -o out", "belongs to one source"),
+        ("classify bag -o out --jobs 2 --scheduler nowhere", "--jobs has no effect"),
+        ("reproduce --epochs 3 --recipe short", "--recipe and --epochs have no effect without"),
+        ("reproduce --retrain models --search-size 32", "no effect without --retrain widths"),
         ("classify bag --format npz -o r.csv", "is for several sources"),
     ],
 )
 def test_what_overwrite_never_allows(refused, bag, words, reason):
     assert reason in refused(*words.split(), "--overwrite")
+
+
+def test_a_pattern_stands_for_what_it_matches_and_no_more(run, refused, bag):
+    run("inspect", "frames/*.png", "-o", "frames/sheets/a.png")
+    shutil.copytree(CROPS, "set")
+    cutting = ("dataset", "set/ring/*.png", "--label", "a", "-o", "set", "--overwrite")
+    assert "replace the input set/ring/*.png" in refused(*cutting)
+    shutil.copytree("frames", "dive [1]")
+    with pytest.raises(SonarError, match="inside the input"):
+        check_output(Path("dive [1]/new.png"), [Path("dive [1]/*.png")], overwrite=False)
+
+
+def test_a_preset_is_an_input(refused, bag):
+    Path("mine.yaml").write_text("range_max: 10")
+    arguments = ("teach", bag, "--sensor", "mine.yaml", "-o", "mine.yaml", "--overwrite")
+    assert "replace the input mine.yaml" in refused(*arguments)
 
 
 def test_a_model_is_an_input(refused):
@@ -218,11 +238,6 @@ def test_outputs_that_we_name_can_be_run_twice(run, refused, bag, command, writt
     assert written in refused(*command)
 
 
-@pytest.mark.parametrize("name", [b"caf\xe9.mp4", b"caf\xe9/r.avi", b"caf\xe9", b"caf\xe9.mcap"])
-def test_a_latin_1_output_name_gives_one_line(refused, bag, name):
-    assert "is not UTF-8: rename it" in refused("classify", bag, "-o", os.fsdecode(name))
-
-
 def command_line(*arguments):
     return [sys.executable, "-m", "sonar_perception", *map(str, arguments)]
 
@@ -286,12 +301,13 @@ LATIN_1 = os.fsdecode(b"caf\xe9")
 @pytest.mark.parametrize(
     "words",
     [
+        *(("classify", "bag", "-o", LATIN_1 + end) for end in (".mp4", "/r.avi", "", ".mcap")),
         ("teach", CROPS, "-o", f"{LATIN_1}.sonar"),
         ("teach", LATIN_1, "--boxes", "frames/labels.csv", "-o", "mine.sonar"),
-        ("evaluate", LATIN_1, "--boxes", "frames/labels.csv"),
+        ("evaluate", LATIN_1, "--boxes", "frames/labels.csv", "-o", "report"),
+        ("review", LATIN_1, "--no-browser", "--model", "missing"),
     ],
 )
-def test_a_latin_1_name_that_json_cannot_hold_gives_one_line(refused, bag, words, monkeypatch):
-    monkeypatch.setattr(log, "disabled", True)  # xdist cannot pass on a log with such a name.
+def test_a_latin_1_name_is_refused_before_the_work(refused, bag, words):
     shutil.copytree("frames", LATIN_1)
-    assert refused(*words).startswith(r"error: a name in ")
+    assert re.match(r"error: the name \S+/caf\\xe9\S* is not UTF-8: rename it", refused(*words))

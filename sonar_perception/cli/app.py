@@ -14,7 +14,6 @@ COMMANDS = (
     *("demo", "inspect", "review", "teach", "evaluate", "classify", "survey", "node", "play"),
     *("rviz", "dataset", "pack", "bench", "download", "train", "transfer", "reproduce"),
 )
-SHOWN_AROUND = 30  # Characters on each side of one that cannot be written.
 
 
 def build_app() -> Typer:
@@ -50,6 +49,3 @@ def main() -> None:
         build_app()(arguments, prog_name="sonar-perception")
     except (SonarError, OSError) as error:
         sys.exit(f"error: {error}")
-    except UnicodeEncodeError as error:  # A file's name, on its way into JSON or a page.
-        around = error.object[max(0, error.start - SHOWN_AROUND) : error.end + SHOWN_AROUND]
-        sys.exit(f"error: a name in {around!a} is not UTF-8: rename that file or folder")

@@ -5,8 +5,15 @@ from typing import Annotated
 
 from typer import Option
 
-from sonar_perception.cli.options import Boxes, Ignore, Jobs, Overwrite, SourcePath, with_settings
-from sonar_perception.cli.survey import Poses
+from sonar_perception.cli.options import (
+    Boxes,
+    Ignore,
+    Jobs,
+    Overwrite,
+    Poses,
+    SourcePath,
+    with_settings,
+)
 from sonar_perception.errors import SonarError
 from sonar_perception.settings import PipelineSettings, SensorSettings, SurveySettings
 

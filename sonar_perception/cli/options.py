@@ -28,6 +28,10 @@ Ignore = Annotated[
     list[str] | None,
     Option(metavar="LABEL", help="Count this class's boxes neither way. Repeatable."),
 ]
+Poses = Annotated[
+    Path | None,
+    Option(help="A navigation CSV, in place of the bag's /tf or odometry: time, place, heading."),
+]
 SplitName = Annotated[
     str | None,
     Option(

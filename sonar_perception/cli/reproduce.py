@@ -19,11 +19,13 @@ def reproduce(
     retrain: Annotated[
         list[str] | None, Option(help="all; or models, ordered or widths. Repeatable. Needs torch.")
     ] = None,
-    recipe: Annotated[str, Option(help="For --retrain: paper or short.")] = "paper",
+    recipe: Annotated[str | None, Option(help="For --retrain: paper (default) or short.")] = None,
     epochs: Annotated[
         int | None, Option(min=1, help="For --retrain. Default: the recipe's.")
     ] = None,
-    search_size: Annotated[int, Option(help="The input size of the width search.")] = 96,
+    search_size: Annotated[
+        int | None, Option(help="The input size of the width search. Default: 96.")
+    ] = None,
     search_width: Annotated[list[int] | None, Option(help="A width to try. Repeatable.")] = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,

@@ -5,10 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
-from sonar_perception.cli.options import SourcePaths, with_settings
-from sonar_perception.cli.survey import Poses
-from sonar_perception.settings import SensorSettings
-from sonar_perception.settings.survey import SurveySettings
+from sonar_perception.cli.options import Poses, SourcePaths, with_settings
+from sonar_perception.settings import SensorSettings, SurveySettings
 
 
 @with_settings
@@ -21,7 +19,7 @@ def review(
     ] = Path("sonar-review"),
     model: Annotated[str | None, Option(help="The model to start from. Default: general.")] = None,
     boxes: Annotated[
-        str | None, Option(help="Labels to import: a topic, or COCO, VOC, YOLO or CSV files.")
+        str | None, Option(help="Labels to import: a topic, or a labelling tool's export.")
     ] = None,
     poses: Poses = None,
     port: Annotated[

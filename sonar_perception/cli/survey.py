@@ -5,14 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
-from sonar_perception.cli.options import Jobs, Overwrite, SourcePaths, with_settings
-from sonar_perception.settings import PipelineSettings, SensorSettings
-from sonar_perception.settings.survey import SurveySettings
-
-Poses = Annotated[
-    Path | None,
-    Option(help="A navigation CSV, in place of the bag's /tf or odometry: time, place, heading."),
-]
+from sonar_perception.cli.options import Jobs, Overwrite, Poses, SourcePaths, with_settings
+from sonar_perception.settings import PipelineSettings, SensorSettings, SurveySettings
 
 
 @with_settings

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sonar_perception.errors import SonarError
-from sonar_perception.io.labels.lookup import find_annotations
+from sonar_perception.io.labels.lookup import check_boxes_suit, find_annotations
 from sonar_perception.io.outputs import check_outputs_in
 from sonar_perception.io.sources.opening import open_source
 from sonar_perception.jobs import Workers
@@ -51,6 +51,7 @@ def classify(
         raise SonarError(
             f"--boxes gives the regions, so it has no effect with --regions {job.settings.regions}"
         )
+    check_boxes_suit(len(sources), job.boxes)
     if len(sources) > 1 or workers.scheduler:
         jobs = jobs_for_many(job, sources, suffix or "csv", overwrite=overwrite)
         for _, summary in workers.run(classify_source, jobs):
@@ -73,10 +74,8 @@ def jobs_for_many(
     if len(template.outputs) != 1:
         raise SonarError("several sources, or --scheduler, need -o with one folder for the results")
     sources = [source.resolve() for source in sources]
-    [folder], names = (
-        template.outputs,
-        [source.stem if source.is_file() else source.name for source in sources],
-    )
+    [folder] = template.outputs
+    names = [source.stem if source.is_file() else source.name for source in sources]
     if folder.suffix and not folder.is_dir():
         raise SonarError(
             f"with several sources, -o names a folder and --format the files; not {folder}"

@@ -1,7 +1,7 @@
 """What `dataset` was asked for, turned into one of the ways to cut."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sonar_perception.boxes import parse_box
@@ -11,13 +11,15 @@ from sonar_perception.datasets.dataset import Dataset
 from sonar_perception.datasets.lessons import recording_lessons
 from sonar_perception.datasets.public import open_split
 from sonar_perception.datasets.writer import check_dataset_output, writing_dataset
-from sonar_perception.errors import SonarError
-from sonar_perception.io.labels.lookup import find_annotations, has_boxes, is_label_file
+from sonar_perception.errors import SonarError, refuse_unused
+from sonar_perception.io.labels.lookup import check_boxes_suit, find_annotations, has_boxes
 from sonar_perception.io.listing import BAG_METADATA
 from sonar_perception.io.sources.bag_files import storage_files
 from sonar_perception.io.sources.opening import Recording, open_source
 from sonar_perception.records import checked_label
 from sonar_perception.settings import PipelineSettings, SensorSettings
+from sonar_perception.settings.launching import option_name
+from sonar_perception.settings.parsing import changed_values
 
 CLUSTERED_CROPS, UNSURE_CROPS = 2000, 200
 PROPOSING_OPTIONS = ("model", "regions", "roi", "threads", "device", "limit")
@@ -37,12 +39,9 @@ class DatasetOptions:
 
     def allow_only(self, used: Collection[str], occasion: str) -> None:
         """Refuse the other options that the user gave. The decoder checks the sensor's."""
-        defaults = asdict(PipelineSettings())
-        given = [name for name, value in asdict(self.settings).items() if value != defaults[name]]
-        given += [name for name, value in vars(self).items() if value is not None]
-        if unused := [f"--{name}" for name in given if name not in (*used, "settings", "sensor")]:
-            verb = "has" if len(unused) == 1 else "have"
-            raise SonarError(f"{' and '.join(unused)} {verb} no effect {occasion}")
+        given = [*changed_values(self.settings), *changed_values(self)]
+        unused = (name for name in given if name not in (*used, "settings", "sensor"))
+        refuse_unused(map(option_name, unused), f" {occasion}")
 
 
 def build_dataset(
@@ -131,8 +130,7 @@ def _cut_boxes(cutter: Cutter, recordings: Sequence[Recording], request: Dataset
     used = ["boxes", "ignore", "backgrounds", *["regions"] * (request.settings.regions == "topic")]
     hint = "" if request.boxes else ": add --regions detect to pass over the bag's boxes"
     request.allow_only(used, f"where labelled boxes are cut{hint}")
-    if len(recordings) > 1 and is_label_file(request.boxes):
-        raise SonarError("a label file belongs to one source: `pack` each with its own first")
+    check_boxes_suit(len(recordings), request.boxes)
     for recording in recordings:
         annotations = find_annotations(recording.source, request.boxes)
         lessons = recording_lessons(recording, annotations.ignoring(request.ignore or ()))

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from sonar_perception.io.bags import check_bag_output, writing_bag
-from sonar_perception.io.labels.lookup import find_annotations, has_boxes, is_label_file
+from sonar_perception.io.labels.lookup import annotations_if_any, is_label_file
 from sonar_perception.io.replay import labelled_messages
 from sonar_perception.io.sources.bag import Bag
 from sonar_perception.io.sources.opening import open_source
@@ -25,9 +25,7 @@ def pack(
             (name for name in sensor.values() if name not in used),
             "`pack` writes frames unchanged, and decodes them only to place a label file's boxes",
         )
-    labels = (
-        find_annotations(recording.source, boxes) if has_boxes(recording.source, boxes) else None
-    )
+    labels = annotations_if_any(recording.source, boxes)
     with writing_bag(output, overwrite=overwrite) as write:
         for time, message, listed in labelled_messages(recording, labels):
             if listed is not None:

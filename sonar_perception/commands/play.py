@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from sonar_perception.errors import SonarError
-from sonar_perception.io.labels.lookup import find_annotations, has_boxes
+from sonar_perception.io.labels.lookup import annotations_if_any
 from sonar_perception.io.replay import labelled_messages
 from sonar_perception.io.sources.opening import open_source
 from sonar_perception.messages import wire
@@ -30,10 +30,7 @@ def play_source(
     sent = unanswered = 0
     with suppress(KeyboardInterrupt), open_player(sensor, clock=clock) as player:
         recording = open_source(source, player.sensor, any_topic=True)
-        labelled = has_boxes(recording.source, boxes)
-        entries = labelled_messages(
-            recording, find_annotations(recording.source, boxes) if labelled else None
-        )
+        entries = labelled_messages(recording, annotations_if_any(recording.source, boxes))
         if navigation:
             player.add_navigation(recording.source)
         if lockstep:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sonar_perception.datasets.public import NKSID_CLASSES, find_folder, marine_debris_root
-from sonar_perception.errors import SonarError
+from sonar_perception.errors import SonarError, refuse_unused
 from sonar_perception.evaluation.few_shot import check_split
 from sonar_perception.jobs import Workers
 from sonar_perception.reports.page import check_report_folder, write_report
@@ -16,6 +16,7 @@ from sonar_perception.reproduce.studies import Studies
 from sonar_perception.reproduce.tasks import Task, split_of
 
 PARTS = ("models", "ordered", "widths")
+RECIPE = "paper"
 TABLES = ("table1", "table2", "table3", "table4", "splits", "beyond")
 TITLE = "Pre-trained Models for Sonar Images, reproduced"
 
@@ -26,11 +27,25 @@ class Reproduction:
     data: Path | None
     own_data: Path | None
     retrain: Sequence[str]
-    recipe: str
+    recipe: str | None
     epochs: int | None
-    search_size: int
+    search_size: int | None
     search_widths: Sequence[int]
     workers: Workers
+
+    def __post_init__(self) -> None:
+        if unknown := set(self.retrain) - {"all", *PARTS}:
+            raise SonarError(f"--retrain takes all, {', '.join(PARTS)}; not {unknown.pop()!r}")
+        search = {"--search-size": self.search_size, "--search-width": self.search_widths}
+        training = {"--recipe": self.recipe, "--epochs": self.epochs}
+        if not self.retrain:
+            refuse_unused(filter(training.get, training), " without --retrain")
+        if "widths" not in self.parts:
+            refuse_unused(filter(search.get, search), " without --retrain widths")
+
+    @property
+    def parts(self) -> Sequence[str]:
+        return PARTS if "all" in self.retrain else self.retrain
 
 
 def _retrain(request: Reproduction, root: Path) -> dict[str, str]:
@@ -38,10 +53,7 @@ def _retrain(request: Reproduction, root: Path) -> dict[str, str]:
     from sonar_perception.reproduce.retraining import Retraining
     from sonar_perception.training.recipes import recipe_named
 
-    parts, recipe = (
-        PARTS if "all" in request.retrain else request.retrain,
-        recipe_named(request.recipe),
-    )
+    parts, recipe = request.parts, recipe_named(request.recipe or RECIPE)
     training = Retraining(
         replace(recipe, epochs=request.epochs or recipe.epochs), request.output, request.workers
     )
@@ -51,7 +63,7 @@ def _retrain(request: Reproduction, root: Path) -> dict[str, str]:
         studies.write(request.output)
     if "widths" in parts:
         widths = sorted(set(request.search_widths or paper.SEARCHED_WIDTHS))
-        studies.widths = training.widths(shuffled, request.search_size, widths)
+        studies.widths = training.widths(shuffled, request.search_size or paper.SIZES[-1], widths)
         studies.write(request.output)
     return training.models(shuffled) if "models" in parts else {}
 
@@ -63,8 +75,6 @@ def reproduce(request: Reproduction, *, overwrite: bool) -> Path:
         request.output, TABLES, [request.data, request.own_data], overwrite=overwrite or resuming
     )
     Studies.read(request.output)  # Another program's file of that name is refused now.
-    if unknown := set(request.retrain) - {"all", *PARTS}:
-        raise SonarError(f"--retrain takes all, {', '.join(PARTS)}; not {unknown.pop()!r}")
     root = marine_debris_root(request.data).resolve()
     folders = dict.fromkeys(
         (tasks.SHUFFLED, tasks.ORDERED, tasks.WATERTANK, tasks.OBJECTS, tasks.SCENES), root
@@ -88,5 +98,6 @@ def reproduce(request: Reproduction, *, overwrite: bool) -> Path:
         transfer_sections.beyond(results),
         transfer_sections.samples(results),
     ]
-    weights = f"retrained with the {request.recipe} recipe" if paths else "the shipped weights"
+    recipe = request.recipe or RECIPE
+    weights = f"retrained with the {recipe} recipe" if paths else "the shipped weights"
     return write_report(request.output, f"{TITLE} ({weights})", sections)

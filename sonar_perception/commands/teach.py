@@ -57,7 +57,8 @@ class Teaching:
 
 def teach(job: Teaching, output: Path, *, overwrite: bool) -> str:
     name = job.model or TEACHING_BASE
-    check_output(output, [job.source, job.boxes, model_file(name)], overwrite=overwrite)
+    inputs = [job.source, job.boxes, model_file(name), job.sensor.sensor]
+    check_output(output, inputs, overwrite=overwrite)
     taught, report = (_from_recording if job.is_recording else _from_dataset)(load_model(name), job)
     taught.save(output)
     written = f"Wrote {output}. Use it with  model:={output.resolve()}"

@@ -10,7 +10,13 @@ import yaml
 
 from sonar_perception.boxes import parse_box
 from sonar_perception.errors import SonarError, blamed_on
-from sonar_perception.io.csv_files import column_key, number, read_table, read_text
+from sonar_perception.io.csv_files import (
+    column_key,
+    names_by_spelling,
+    number,
+    read_table,
+    read_text,
+)
 from sonar_perception.io.labels.shapes import BOX_COLUMNS, LABEL_COLUMN, box_from
 from sonar_perception.records import Box, checked_label
 
@@ -69,7 +75,7 @@ def _yaml_rows(path: Path) -> Iterator[tuple[int, dict[str, object]]]:
         [entries] = entries.values()
     if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
         raise SonarError("expected a list of entries, each with a source and a label")
-    names = {spelling: name for name, others in COLUMNS.items() for spelling in (name, *others)}
+    names = names_by_spelling(COLUMNS)
     for place, entry in enumerate(entries, 1):
         if unknown := [key for key in entry if column_key(key) not in names]:
             raise SonarError(f"entry {place} has {unknown[0]!r}; expected {EXPECTED}")

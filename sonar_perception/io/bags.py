@@ -12,7 +12,7 @@ from mcap.reader import make_reader
 from rosbags.interfaces import Connection
 from rosbags.rosbag2 import StoragePlugin, Writer
 
-from sonar_perception.io.files import require_utf8_name, staged, staged_folder
+from sonar_perception.io.files import staged, staged_folder
 from sonar_perception.io.listing import BAG_METADATA
 from sonar_perception.io.outputs import SIGNATURE, Inputs, check_output, check_output_folder
 from sonar_perception.io.sources.bag import absolute
@@ -44,7 +44,6 @@ def is_own_mcap(path: Path) -> bool:
 
 
 def check_bag_output(path: Path, inputs: Inputs, *, overwrite: bool) -> None:
-    require_utf8_name(path)
     if _is_one_file(path):
         check_output(path, inputs, overwrite=overwrite)
     else:

@@ -4,7 +4,7 @@ import csv
 import io
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -24,6 +24,14 @@ def as_text(cell: str) -> str:
     return f"'{cell}" if cell.lstrip("'").startswith(FORMULA_STARTS) else cell
 
 
+def csv_bytes(rows: Iterable[Iterable[object]]) -> bytes:
+    """A CSV file in which text stays text."""
+    file = io.StringIO()
+    safe = ([as_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+    csv.writer(file, lineterminator="\n").writerows(safe)
+    return file.getvalue().encode()
+
+
 def check_text_size(path: Path) -> None:
     if path.stat().st_size > MAX_TEXT_BYTES:
         raise SonarError(f"it is past the limit of {MAX_TEXT_BYTES >> 20} MiB")
@@ -40,6 +48,11 @@ def read_text(path: Path) -> str:
 def column_key(heading: object) -> str:
     """`Start (s)`, `start` and ` START ` are one column."""
     return re.sub(r"\(.*\)|\[.*\]|[\W_]", "", str(heading).casefold())
+
+
+def names_by_spelling(columns: Mapping[str, Sequence[str]]) -> dict[str, str]:
+    """`columns` gives each name's other spellings."""
+    return {spelling: name for name, others in columns.items() for spelling in (name, *others)}
 
 
 def number(text: object, what: str) -> float:
@@ -71,8 +84,7 @@ def read_table(
     The header is the first row that has one of the `required` columns and another known one.
     `expected` describes it to a user whose file has none.
     """
-    text = read_text(path)
-    names = {spelling: name for name, others in columns.items() for spelling in (name, *others)}
+    text, names = read_text(path), names_by_spelling(columns)
     for delimiter in DELIMITERS:
         lines = _lines(text, delimiter)
         for _, cells in islice(lines, TITLE_ROWS):

@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from sonar_perception.errors import SonarError
+from sonar_perception.io.listing import printable
 
 SCRATCH_PREFIX = ".partial-"
 LOCK, DRAFTS = "sonar_perception.lock", "drafts"
@@ -15,11 +16,11 @@ LOCK, DRAFTS = "sonar_perception.lock", "drafts"
 
 def require_utf8_name(path: Path) -> None:
     """OpenCV crashes on any other name, and SQLite and JSON cannot hold one."""
+    path = path.absolute()
     try:
-        str(path.absolute()).encode()
+        str(path).encode()
     except UnicodeEncodeError as error:
-        shown = os.fsencode(path.absolute()).decode(errors="backslashreplace")
-        raise SonarError(f"the name {shown} is not UTF-8: rename it") from error
+        raise SonarError(f"the name {printable(path)} is not UTF-8: rename it") from error
 
 
 def _clear_abandoned(folder: Path) -> None:

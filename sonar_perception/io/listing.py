@@ -1,5 +1,6 @@
 """The files in a folder, in the order that a person would put them, and what they are."""
 
+import glob
 import os
 import re
 from collections import Counter
@@ -52,6 +53,12 @@ def visible_files(folder: Path) -> list[Path]:
     for entry in visible_entries(folder):
         files += visible_files(entry) if entry.is_dir() and not entry.is_symlink() else [entry]
     return files
+
+
+def matching_files(pattern: Path) -> list[Path]:
+    """The files that a pattern such as `dive/*.png` stands for, in natural order."""
+    names = sorted(glob.glob(str(pattern)), key=natural_key)  # noqa: PTH207
+    return [file for file in map(Path, names) if file.is_file()]
 
 
 def is_image(file: Path) -> bool:

@@ -6,11 +6,12 @@ written inside a source, and no file that is not ours goes from a folder that we
 
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator
-from fnmatch import fnmatch
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from sonar_perception.errors import SonarError
-from sonar_perception.io.listing import BAG_METADATA
+from sonar_perception.io.files import require_utf8_name
+from sonar_perception.io.listing import BAG_METADATA, matching_files
 
 SIGNATURE = "written by sonar-perception"  # In the outputs whose form does not show it.
 FILE_MANAGER_LITTER = (".DS_Store", "Thumbs.db", "desktop.ini", ".directory")
@@ -78,9 +79,11 @@ def _check_free(target: Path, overwrite: bool) -> None:
 
 
 def _check_place(target: Path, inputs: Inputs) -> None:
-    place = target.resolve()
-    for given in filter(None, inputs):
-        _check_apart(target, Path(given).expanduser())
+    place, given = target.resolve(), [Path(name).expanduser() for name in inputs if name]
+    for path in (target, *given):  # Outputs record these names, and only once the work is done.
+        require_utf8_name(path.resolve())
+    for path in given:
+        _check_apart(target, path)
     if (place.parent / BAG_METADATA).is_file() and place.suffix.lower() in (".mcap", ".db3"):
         raise SonarError(f"{target} would become part of the bag {place.parent}")
     if place.name == BAG_METADATA and place.exists():
@@ -94,13 +97,27 @@ def _check_apart(target: Path, given: Path) -> None:
     place, source = target.resolve(), given.resolve()
     if source.name == BAG_METADATA:
         source = source.parent
-    if not source.exists():
-        if any(sign in str(given) for sign in "*?[") and fnmatch(str(place), str(source)):
-            raise SonarError(f"{target} would lie inside the input {given}: place it elsewhere")
-    elif source.is_relative_to(place) or (place.exists() and place.samefile(source)):
+    if source.exists():
+        replaces = source.is_relative_to(place) or (place.exists() and place.samefile(source))
+        joins = place.is_relative_to(source) or _is_linked_from(source, place)
+    elif any(sign in str(given) for sign in "*?["):
+        joins = _fits(place, source)
+        files = matching_files(given) if place.exists() and not joins else ()
+        replaces = any(file.resolve().is_relative_to(place) for file in files)
+    else:
+        return
+    if replaces:
         raise SonarError(f"writing {target} would replace the input {given}")
-    elif place.is_relative_to(source) or _is_linked_from(source, place):
+    if joins:
         raise SonarError(f"{target} would lie inside the input {given}: place it elsewhere")
+
+
+def _fits(place: Path, pattern: Path) -> bool:
+    """Folder by folder, as `glob` matches. A folder's own name may hold such signs too."""
+    return len(place.parts) == len(pattern.parts) and all(
+        name == wanted or fnmatchcase(name, wanted)
+        for name, wanted in zip(place.parts, pattern.parts, strict=True)
+    )
 
 
 def _is_linked_from(source: Path, place: Path) -> bool:

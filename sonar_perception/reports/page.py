@@ -74,7 +74,7 @@ def write_report(folder: Path, title: str, sections: Sequence[Section]) -> Path:
         file.unlink()
     # These two come first, since they are how the next run knows the tables for ours.
     write_whole(folder / FIGURES, msgspec.json.format(msgspec.json.encode(figures)))
-    write_whole(folder / PAGE, page.encode(errors="replace"))
+    write_whole(folder / PAGE, page.encode())
     for table in tables:
         write_whole(folder / f"{table.name}.csv", table.csv())
     return folder / PAGE

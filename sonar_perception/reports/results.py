@@ -18,7 +18,7 @@ import numpy as np
 from sonar_perception.errors import SonarError
 from sonar_perception.io.bags import check_bag_output, is_own_mcap, writing_bag
 from sonar_perception.io.csv_files import as_text
-from sonar_perception.io.files import require_utf8_name, staged
+from sonar_perception.io.files import staged
 from sonar_perception.io.outputs import SIGNATURE, Inputs, check_output
 from sonar_perception.messages import wire
 from sonar_perception.pipeline.detection import Detection
@@ -46,13 +46,10 @@ TRAILER_BYTES = 64
 
 
 def check_result_name(path: Path) -> None:
-    suffix = path.suffix.lower()
-    if suffix not in (".csv", ".npz", *CODECS, *BAG_SUFFIXES):
+    if path.suffix.lower() not in (".csv", ".npz", *CODECS, *BAG_SUFFIXES):
         raise SonarError(
             f"{path} must end in .csv, .npz, .mp4, .avi or .mcap, or name a bag folder"
         )
-    if suffix not in (".csv", ".npz"):
-        require_utf8_name(path)
 
 
 def check_result_output(path: Path, inputs: Inputs, *, overwrite: bool) -> None:
@@ -120,7 +117,7 @@ def _rows(file: TextIO) -> Iterator[Sink]:
 def _csv_file(path: Path) -> Iterator[Sink]:
     with (
         staged(path) as draft,
-        draft.open("w", newline="", encoding="utf-8", errors="replace") as file,
+        draft.open("w", newline="", encoding="utf-8") as file,
         _rows(file) as add,
     ):
         yield add

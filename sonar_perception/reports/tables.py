@@ -1,12 +1,10 @@
 """A table of results, for the terminal and for files."""
 
-import csv
-import io
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from sonar_perception.io.csv_files import as_text
+from sonar_perception.io.csv_files import csv_bytes
 
 Cell = str | int | float | None
 
@@ -35,13 +33,7 @@ class Table(NamedTuple):
         ]
 
     def csv(self) -> bytes:
-        file = io.StringIO()
-        rows = (
-            [as_text(c) if isinstance(c, str) else c for c in row]
-            for row in (self.columns, *self.rows)
-        )
-        csv.writer(file, lineterminator="\n").writerows(rows)
-        return file.getvalue().encode(errors="replace")
+        return csv_bytes((self.columns, *self.rows))
 
     def records(self) -> list[dict[str, Cell]]:
         return [dict(zip(self.columns, row, strict=True)) for row in self.rows]

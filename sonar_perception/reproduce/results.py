@@ -21,10 +21,8 @@ class Results:
     def __init__(
         self, folders: Mapping[str, Path], paths: Mapping[str, str], output: Path, workers: Workers
     ) -> None:
-        self.tasks, self._paths = (
-            {name: Task(name, folder) for name, folder in folders.items()},
-            paths,
-        )
+        self.tasks = {name: Task(name, folder) for name, folder in folders.items()}
+        self._paths = paths
         self.second_sonar = tasks.OWN if tasks.OWN in folders else tasks.NKSID
         curved = dict.fromkeys((tasks.WATERTANK, tasks.OBJECTS, self.second_sonar))
         jobs: list[Any] = [

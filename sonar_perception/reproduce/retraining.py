@@ -50,10 +50,9 @@ class Score(Run):
     def run(self) -> float:
         split = split_of(self.task)
         if self.fold is not None:
-            parts = list(
-                KFold(FOLDS, shuffle=True, random_state=0).split(np.arange(len(split.train)))
-            )[self.fold]
-            split = Split(split.train.subset(parts[0]), split.train.subset(parts[1]), "")
+            folds = KFold(FOLDS, shuffle=True, random_state=0).split(np.arange(len(split.train)))
+            train, test = list(folds)[self.fold]
+            split = Split(split.train.subset(train), split.train.subset(test), "")
         network, checkpoint = fit_network(self.training, split.train)
         checkpoint.unlink()
         return float_accuracy(network, self.training.size, class_list(split.train), split.test)
@@ -112,10 +111,8 @@ class Retraining:
             for width in widths
             for fold in range(FOLDS)
         }
-        results, classes = (
-            run_jobs(list(jobs.values()), self.folder, self.workers),
-            len(split_of(task).train.classes),
-        )
+        results = run_jobs(list(jobs.values()), self.folder, self.workers)
+        classes = len(split_of(task).train.classes)
         folds = {
             network: {
                 w: [round(results[jobs[network, w, fold]], 4) for fold in range(FOLDS)]

@@ -73,10 +73,8 @@ def watertank(results: Results) -> Section:
     ):
         card = load_model(results.path(model)).encoder.card
         best = 100 * max(curve.auscc for curve in results.curves(model, tasks.WATERTANK).values())
-        costs["FLOPs"][model], costs["parameters"][model] = (
-            Line([card.flops], [best]),
-            Line([card.parameters], [best]),
-        )
+        costs["FLOPs"][model] = Line([card.flops], [best])
+        costs["parameters"][model] = Line([card.parameters], [best])
     curves = plot(
         panels,
         "Figure 5. Few-shot curves on Watertank, with one deviation.",

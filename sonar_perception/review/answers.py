@@ -14,6 +14,7 @@ from sonar_perception.review.tasks import Task
 from sonar_perception.review.workbench import Workbench
 from sonar_perception.sonar.crops import visible_part
 from sonar_perception.sonar.frame import FanGeometry
+from sonar_perception.sonar.pictures import encode_png
 from sonar_perception.stamps import SECOND
 
 Answer = dict[str, object]
@@ -146,10 +147,6 @@ def timeline(bench: Workbench, source: int) -> Answer:
     return {"stride": bench.timeline.stride, "scores": scores, **lanes}
 
 
-def png(image: Grey) -> bytes:
-    return cv2.imencode(".png", image)[1].tobytes()
-
-
 def thumbnail(image: Grey, box: Box) -> bytes:
     """A box in its surroundings."""
     x, y, width, height = visible_part(box, image.shape)
@@ -159,7 +156,7 @@ def thumbnail(image: Grey, box: Box) -> bytes:
     matrix = np.column_stack([scale * np.eye(2), shift])
     square = cv2.cvtColor(cv2.warpAffine(image, matrix, (THUMBNAIL_SIDE,) * 2), cv2.COLOR_GRAY2BGR)
     start, end = np.rint(THUMBNAIL_SIDE / 2 + np.array([-half, half])).astype(int).tolist()
-    return png(np.asarray(cv2.rectangle(square, start, end, THUMBNAIL_OUTLINE, 2), np.uint8))
+    return encode_png(np.asarray(cv2.rectangle(square, start, end, THUMBNAIL_OUTLINE, 2), np.uint8))
 
 
 def contacts(bench: Workbench) -> Answer:
@@ -176,6 +173,8 @@ def contacts(bench: Workbench) -> Answer:
     survey = {
         "generation": chart.generation,
         "notes": result.notes,
+        "compass": result.compass,
+        "is_ned": result.is_ned,
         "mosaic": mosaic,
         "bounds": [
             *(points.min(axis=0) - MAP_MARGIN).tolist(),

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from sonar_perception.errors import SonarError
+from sonar_perception.errors import SonarError, refuse_unused
 from sonar_perception.pipeline.assignment import optimal_pairs
 from sonar_perception.pipeline.pipeline import Pipeline
 from sonar_perception.review.coach import Coach
@@ -21,10 +21,12 @@ from sonar_perception.review.editing import Sighting
 from sonar_perception.review.entries import Point, Snapshot, Verdict
 from sonar_perception.review.recordings import Library, OpenRecording
 from sonar_perception.review.tasks import Tasks
+from sonar_perception.settings.launching import option_name
+from sonar_perception.settings.parsing import changed_values
 from sonar_perception.settings.survey import SurveySettings
 from sonar_perception.survey.contact import Contact, View, merged
 from sonar_perception.survey.offline import RecordedSurvey, survey_recordings
-from sonar_perception.survey.recorded import has_navigation
+from sonar_perception.survey.recorded import csv_navigation, has_navigation
 from sonar_perception.survey.result import SurveyResult
 
 MIN_GATE = 0.3  # Metres by which a contact may move between two models and stay the same.
@@ -62,9 +64,24 @@ def check_navigation(
 ) -> None:
     """Refuse at the start what would otherwise fail, or do nothing, when the map is opened."""
     RecordedSurvey(settings, poses)
-    if (given := _given(settings)) and not has_poses(opened, poses):
-        option = next(iter(given)).replace("_", "-")
-        raise SonarError(f"--{option} has no effect: there is no /tf, no odometry and no --poses")
+    if not has_poses(opened, poses):
+        options = map(option_name, changed_values(settings))
+        refuse_unused(options, ": there is no /tf, no odometry and no --poses")
+
+
+def _navigation_id(sources: Sequence[int], settings: SurveySettings, poses: Path | None) -> str:
+    """Names all that decides where on the map an object lands. The first source sets its world."""
+    placing = {
+        name: value
+        for name, value in changed_values(settings).items()
+        if name != "navigation_drift"
+    }
+    # An origin is often added late, for GeoJSON. It moves nothing that was measured in metres.
+    in_degrees = csv_navigation(poses, settings).origin if poses else len(sources) > 1
+    if not in_degrees:
+        placing.pop("origin", None)
+    basis = repr((sources[:1], sorted(placing.items()))).encode()
+    return hashlib.sha256(basis + (poses.read_bytes() if poses else b"")).hexdigest()[:16]
 
 
 class ContactDesk:
@@ -80,11 +97,8 @@ class ContactDesk:
         self._lock = threading.Lock()
         self.chart: Chart | None = None
         self.possible = bool(self._recordings)
-        # The first recording and these settings decide what east and north are measured from.
-        first = [self._sources[str(recording.source.path)] for recording in self._recordings[:1]]
-        basis = repr((first, sorted(_given(settings).items())))
-        content = poses.read_bytes() if poses else b""
-        self.navigation = hashlib.sha256(basis.encode() + content).hexdigest()[:16]
+        surveyed = [self._sources[str(recording.source.path)] for recording in self._recordings]
+        self.navigation = _navigation_id(surveyed, settings, poses)
 
     def run(self, tasks: Tasks) -> None:
         """Survey with the newest model, as the `survey` command would."""
@@ -141,11 +155,6 @@ class ContactDesk:
             one.contact for one in listed if not one.verdict or one.verdict.status != "rejected"
         ]
         return replace(chart.result, contacts=kept)
-
-
-def _given(settings: SurveySettings) -> dict[str, object]:
-    defaults = vars(SurveySettings())
-    return {name: value for name, value in vars(settings).items() if value != defaults[name]}
 
 
 def _owners(

@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache
 from itertools import count
 from pathlib import Path, PurePosixPath
 from typing import Literal, NamedTuple
@@ -11,10 +12,11 @@ from filelock import FileLock
 
 from sonar_perception.datasets.lessons import write_lessons
 from sonar_perception.errors import SonarError
-from sonar_perception.io.labels.annotations import IGNORED
+from sonar_perception.io.labels.annotations import IGNORED, usable_boxes
 from sonar_perception.io.labels.lookup import find_annotations, labelled_numbers
 from sonar_perception.io.labels.writing import picture_name, write_coco, write_yolo
 from sonar_perception.io.outputs import check_output
+from sonar_perception.log import log
 from sonar_perception.records import BACKGROUND, UNKNOWN, Grey, LabelledBox
 from sonar_perception.review.coach import lesson_of, syllabus_of
 from sonar_perception.review.editing import label_over, new_id, spelled
@@ -90,24 +92,31 @@ def importing(
     recording = library[source].recording
     annotations = find_annotations(recording.source, location)
     changes: list[Change] = []
-    spellings: dict[str, str] = {}
-    boxes = 0
-    numbers = labelled_numbers(recording, annotations)
+    spelt = cache(lambda name: IGNORED if name == UNKNOWN else spelled(name, snapshot))
+    numbers, unusable = labelled_numbers(recording, annotations), 0
     for number in tasks.through("Importing", numbers):
-        frame, key = library.read(Place(source, number)), library.key(Place(source, number))
-        for box, name in annotations.of(frame, number) or ():
-            if name not in spellings:
-                spellings[name] = IGNORED if name.casefold() == UNKNOWN else spelled(name, snapshot)
-            if key not in snapshot.complete and not label_over(box, snapshot.labels.get(key, ())):
+        place = Place(source, number)
+        if (key := library.key(place)) in snapshot.complete:
+            continue
+        try:
+            frame = library.read(place)
+        except SonarError as error:
+            log.warning(f"left out the boxes of a frame: {error}")
+            unusable += 1
+            continue
+        listed = annotations.of(frame, number) or []
+        usable = usable_boxes(listed, frame, number)
+        unusable += len(usable) < len(listed)
+        for box, name in usable:
+            if not label_over(box, snapshot.labels.get(key, ())):
                 inside = visible_part(box, frame.image.shape)
-                changes.append(
-                    Change(None, Label(new_id(), *key, inside, spellings[name], "imported"))
-                )
-                boxes += 1
-        if complete and key not in snapshot.complete:
+                changes.append(Change(None, Label(new_id(), *key, inside, spelt(name), "imported")))
+        if complete:
             changes.append(Change(None, Complete(*key)))
     annotations.check_all_matched()
-    return Edit(f"import {boxes} new boxes from {len(numbers)} frames", changes)
+    boxes = sum(isinstance(change.after, Label) for change in changes)
+    note = f" (in {unusable}, a box lies outside or the picture is damaged)" if unusable else ""
+    return Edit(f"import {boxes} new boxes from {len(numbers)} frames{note}", changes)
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """The open recordings, and which of a project's recordings each one is."""
 
+import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
@@ -14,6 +15,7 @@ from sonar_perception.io.sources.opening import open_source
 from sonar_perception.review.entries import Anchor, FrameKey, SourceNote
 from sonar_perception.review.project import Project
 from sonar_perception.settings import SensorSettings
+from sonar_perception.settings.launching import as_options
 from sonar_perception.sonar.frame import Frame
 
 CACHED_FRAMES = 64
@@ -72,7 +74,7 @@ class OpenRecording:
                 resized = self.recording.frame(number).image.shape != note.shape
         now = self.note.settings
         if resized or any((now.get(k) or 0) != (note.settings.get(k) or 0) for k in REARRANGING):
-            options = " ".join(_option(*setting) for setting in note.settings.items())
+            options = shlex.join(as_options(note.settings))
             raise SonarError(
                 f"{self.path} was labelled with {options or 'no sensor options'}, and these "
                 "options draw it differently: pass the same ones, or another --project"
@@ -101,11 +103,6 @@ class OpenRecording:
         if not frames:
             raise SonarError(f"{self.path} has no usable frame: {reason}")
         return frames
-
-
-def _option(name: str, value: object) -> str:
-    flag = name.replace("_", "-")
-    return f"--{'' if value else 'no-'}{flag}" if isinstance(value, bool) else f"--{flag} {value}"
 
 
 def open_recordings(paths: Sequence[Path], sensor: SensorSettings) -> list[OpenRecording]:

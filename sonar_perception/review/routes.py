@@ -16,6 +16,7 @@ from sonar_perception.review.searching import more_like
 from sonar_perception.review.suggesting import most_instructive
 from sonar_perception.review.verdicts import Action, deciding
 from sonar_perception.review.workbench import Workbench
+from sonar_perception.sonar.pictures import encode_png
 from sonar_perception.survey.exports import write_contacts
 
 Handler = Callable[..., object]
@@ -46,7 +47,7 @@ def frame(bench: Workbench, source: int, number: int) -> Answer:
 
 @route("GET", f"frames/{FRAME}/picture")
 def picture(bench: Workbench, source: int, number: int) -> bytes:
-    return answers.png(bench.library.frame(Place(source, number)).image)
+    return encode_png(bench.library.frame(Place(source, number)).image)
 
 
 @route("GET", f"frames/{FRAME}/crop/{{box}}")
@@ -156,7 +157,7 @@ def contacts(bench: Workbench) -> Answer:
 def mosaic(bench: Workbench) -> bytes:
     if not (bench.desk.chart and bench.desk.chart.result.mosaic):
         raise SonarError("there is no map yet: build it first")
-    return bench.desk.chart.result.mosaic.png()
+    return encode_png(bench.desk.chart.result.mosaic.picture())
 
 
 @route("POST", "contacts/survey")

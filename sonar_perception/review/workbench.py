@@ -8,6 +8,7 @@ from itertools import count
 from pathlib import Path
 
 from sonar_perception.errors import SonarError
+from sonar_perception.io.sources.bag import Bag, absolute
 from sonar_perception.models.catalogue import TEACHING_BASE, load_model, shipped_models
 from sonar_perception.review.coach import Coach
 from sonar_perception.review.contacts import ContactDesk, check_navigation
@@ -19,6 +20,7 @@ from sonar_perception.review.tasks import Tasks
 from sonar_perception.review.timeline import Timeline
 from sonar_perception.settings import SensorSettings
 from sonar_perception.settings.launching import launch_line
+from sonar_perception.settings.parsing import changed_values
 from sonar_perception.settings.survey import SurveySettings
 
 IDLE_SECONDS = 0.1  # How soon an idle thread notices an edit, this server's or another's.
@@ -72,8 +74,19 @@ class Workbench:
             raise SonarError("the model has learned nothing yet: draw a box around an object first")
         with new_output(self.project, self.library, "models/model-{}.sonar") as target:
             fit.pipeline.model.save(target)
-        bag = next(iter(self.library.recordings.values())).path
-        return target, launch_line(model=target, **self.setup.sensor.values(), bag=bag)
+        return target, self._launch_line(target)
+
+    def _launch_line(self, model: Path) -> str:
+        """It replays the first recording. Without `bag`, it listens where that was recorded."""
+        first, settings = next(iter(self.library.recordings.values())), self.setup.sensor.values()
+        source = first.recording.source
+        if isinstance(source, Bag) and absolute(source.topic) != absolute(
+            self.setup.sensor.live_topic
+        ):
+            settings["image_topic"] = source.topic
+        if not self.setup.poses:  # The node reads no CSV, and the settings describe that one.
+            settings |= changed_values(self.setup.survey)
+        return launch_line(model=model, **settings, bag=first.path)
 
     @contextmanager
     def working(self) -> Iterator[None]:

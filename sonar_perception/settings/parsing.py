@@ -48,6 +48,12 @@ def pick(kind: type[Settings], values: Mapping[str, object]) -> Settings:
     return parse(kind, {f.name: values[f.name] for f in fields(kind) if f.name in values})
 
 
+def changed_values(settings: "DataclassInstance") -> dict[str, Any]:
+    """The settings that are not at their defaults."""
+    values = ((declared, getattr(settings, declared.name)) for declared in fields(settings))
+    return {declared.name: value for declared, value in values if value != declared.default}
+
+
 def check_values(settings: "DataclassInstance") -> None:
     for declared in fields(settings):
         value, choices = getattr(settings, declared.name), declared.metadata["choices"]

@@ -1,14 +1,14 @@
 """How to read a sonar's frames, and the presets for known drivers."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from sonar_perception.errors import SonarError, blamed_on
+from sonar_perception.errors import SonarError, blamed_on, refuse_unused
 from sonar_perception.paths import shipped
-from sonar_perception.settings.parsing import check_values, parse, setting
+from sonar_perception.settings.parsing import changed_values, check_values, parse, setting
 from sonar_perception.settings.topics import DEFAULT_IMAGE_TOPIC
 
 
@@ -91,13 +91,11 @@ class SensorSettings:
 
     def refuse_unused(self, names: Iterable[str], reason: str) -> None:
         """Refuse those of these settings that the user gave. A preset's values are not theirs."""
-        if unused := [name for name in names if name in _given_names(self)]:
-            verb = "has" if len(unused) == 1 else "have"
-            raise SonarError(f"{' and '.join(unused)} {verb} no effect: {reason}")
+        refuse_unused((name for name in names if name in _given_names(self)), f": {reason}")
 
     def values(self) -> dict[str, Any]:
         """The settings that are not left at None."""
-        return {name: value for name, value in asdict(self).items() if value is not None}
+        return changed_values(self)
 
     def with_preset(self) -> "SensorSettings":
         return replace(_read_preset(self.sensor), **self.values()) if self.sensor else self

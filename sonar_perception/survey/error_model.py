@@ -14,9 +14,8 @@ from sonar_perception.survey.passes import Pass
 
 RATES = np.array([0, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.7, 1, 1.5, 2, 3, 5]) / 100  # Of the distance.
 USUAL_RATE = 0.005  # That of a vehicle with a Doppler log.
-VIEW_SCALES = np.array(
-    [0.18, 0.25, 0.35, 0.5, 0.7, 1, 1.4, 2, 2.8]
-)  # Of a pass's standard deviation.
+# Factors on a pass's standard deviation.
+VIEW_SCALES = np.array([0.18, 0.25, 0.35, 0.5, 0.7, 1, 1.4, 2, 2.8])
 # Exact navigation is the likeliest single case, and a rate far over the usual one is rare.
 LOG_PRIOR = (4 * (RATES == 0) - RATES / (2 * USUAL_RATE))[:, None] - np.log(VIEW_SCALES) ** 2
 OUTLIERS = 0.002  # The density, for each square metre, of a match with the wrong object.

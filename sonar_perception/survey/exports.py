@@ -1,7 +1,5 @@
 """A survey's contacts as CSV, GeoJSON, KML or an HTML report."""
 
-import csv
-import io
 from collections.abc import Callable
 from pathlib import Path
 from xml.etree import ElementTree
@@ -9,7 +7,7 @@ from xml.etree import ElementTree
 import msgspec
 
 from sonar_perception.errors import SonarError
-from sonar_perception.io.csv_files import as_text
+from sonar_perception.io.csv_files import csv_bytes
 from sonar_perception.io.files import write_whole
 from sonar_perception.survey.globe import require_globe
 from sonar_perception.survey.result import COLUMNS, DEGREE_DIGITS, SurveyResult
@@ -33,12 +31,7 @@ def write_contacts(path: Path, result: SurveyResult) -> None:
 
 
 def _csv(result: SurveyResult) -> bytes:
-    file = io.StringIO()
-    writer = csv.DictWriter(file, COLUMNS, lineterminator="\n")
-    writer.writeheader()
-    for record in map(result.record, result.contacts):
-        writer.writerow({k: as_text(v) if isinstance(v, str) else v for k, v in record.items()})
-    return file.getvalue().encode(errors="replace")
+    return csv_bytes([COLUMNS, *(result.record(contact).values() for contact in result.contacts)])
 
 
 def _geojson(result: SurveyResult) -> bytes:

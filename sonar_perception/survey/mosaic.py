@@ -58,9 +58,6 @@ class Mosaic:
         opacity = 255 * np.sqrt(np.minimum(weights / OPAQUE_WEIGHT, 1))
         return np.dstack([copper(grey), opacity.astype(np.uint8)])
 
-    def png(self) -> bytes:
-        return cv2.imencode(".png", self.picture())[1].tobytes()
-
     def add(self, frame: Frame, pose: Table, seabed: float | None) -> None:
         """`pose` and `seabed` are in east, north and up."""
         geometry = frame.geometry
@@ -111,9 +108,8 @@ class Mosaic:
         bins = (ranges / geometry.range_max * PROFILE_BINS).astype(int).clip(0, PROFILE_BINS - 1)
         totals = [np.bincount(bins[inside], w, PROFILE_BINS) for w in (levels[inside], None)]
         key = sonar, round(10 * math.log(geometry.range_max))  # Each range setting has its own.
-        sums, counts = self._profiles[key] = (1 - PROFILE_GAIN) * self._profiles.get(
-            key, 0
-        ) + np.array(totals)
+        faded = (1 - PROFILE_GAIN) * self._profiles.get(key, 0)
+        sums, counts = self._profiles[key] = faded + np.array(totals)
         if not (known := np.flatnonzero(counts)).size:
             return np.zeros_like(ranges)
         centres = (known + 0.5) * geometry.range_max / PROFILE_BINS

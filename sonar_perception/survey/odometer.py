@@ -32,10 +32,8 @@ class Odometer:
         if placement.jumps != last[2] and 0 <= elapsed <= MAX_COASTING:
             jump = [part - v * elapsed for part, v in zip(step, self._velocity, strict=True)]
             x, y, z = (old + new for old, new in zip(self.progress.jumped, jump, strict=True))
-            self.progress, self._counted_from = (
-                Progress(self.progress.distance_run, (x, y, z)),
-                position,
-            )
+            self.progress = Progress(self.progress.distance_run, (x, y, z))
+            self._counted_from = position
             return math.hypot(*jump)
         if elapsed > 0:
             self._velocity = [part / elapsed for part in step]

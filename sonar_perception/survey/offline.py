@@ -15,6 +15,7 @@ from sonar_perception.pipeline.pipeline import Pipeline
 from sonar_perception.settings.survey import SurveySettings
 from sonar_perception.sonar.fan import Table
 from sonar_perception.sonar.frame import Frame
+from sonar_perception.stamps import SECOND
 from sonar_perception.survey.coverage import Coverage
 from sonar_perception.survey.globe import Georeference, require_globe
 from sonar_perception.survey.navigation import Navigation
@@ -99,7 +100,7 @@ class RecordedSurvey:
                 "latitudes and longitudes may be off by as much"
             )
         if navigation.clock.offset:
-            seconds = navigation.clock.offset / 1e9
+            seconds = navigation.clock.offset / SECOND
             self._notes.append(f"{seconds:+.2f} s was added to the sonar's stamps in {path.name}")
         surveyor.navigation, self._placed_before = navigation, surveyor.placed
         surveyor.threshold = threshold

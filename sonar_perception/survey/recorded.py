@@ -6,11 +6,12 @@ from dataclasses import replace
 from itertools import islice, takewhile
 from pathlib import Path
 
-from sonar_perception.errors import SonarError
+from sonar_perception.errors import SonarError, refuse_unused
 from sonar_perception.io.sources.bag import Bag
 from sonar_perception.io.sources.source import Source
 from sonar_perception.log import log
 from sonar_perception.messages.wire import Message, stamp_of
+from sonar_perception.settings.parsing import changed_values
 from sonar_perception.settings.survey import SurveySettings
 from sonar_perception.survey.navigation import BODY, Navigation
 from sonar_perception.survey.pose_csv import read_poses
@@ -39,9 +40,8 @@ def navigation_messages(
 
 
 def csv_navigation(poses: Path, settings: SurveySettings) -> Navigation:
-    for name in ("odometry_topic", "fix_topic", "altitude_topic"):
-        if getattr(settings, name):
-            raise SonarError(f"--poses gives the navigation, so {name} has no effect")
+    topics = (name for name in changed_values(settings) if name.endswith("_topic"))
+    refuse_unused(topics, ": --poses gives the navigation")
     navigation = Navigation(settings, live=False)
     read_poses(poses, navigation)
     return navigation

@@ -1,7 +1,6 @@
 """A survey as one HTML file that needs no network: a map, and a card for each contact."""
 
 import base64
-import math
 from collections import Counter
 from datetime import datetime, timezone
 from itertools import cycle
@@ -57,11 +56,10 @@ def report_page(result: SurveyResult, table: bytes) -> bytes:
         colours=dict(zip(names, cycle(CLASS_COLOURS), strict=False)) | {UNKNOWN: UNKNOWN_COLOUR},
         extent=_extent(result),
         mosaic=mosaic and _encoded(".webp", mosaic.picture(), cv2.IMWRITE_WEBP_QUALITY),
-        true_north=math.degrees(result.georeference.turn) if result.georeference else 0,
         table=table,
         version=__version__,
     )
-    return page.encode(errors="replace")
+    return page.encode()
 
 
 def _extent(result: SurveyResult) -> Extent:

@@ -50,6 +50,13 @@ class SurveyResult:
     drift: float = 0.0  # The share of the distance run that the uncertainties allow for.
     notes: Sequence[str] = field(default_factory=list)  # What a reader must know to trust it.
 
+    @property
+    def compass(self) -> tuple[str, float]:
+        """A map's arrow: its letter, and its degrees clockwise from up. North may be unknown."""
+        if self.georeference:
+            return "N", math.degrees(self.georeference.turn)
+        return "N" if self.is_ned else "y", 0.0
+
     def east_north(self, position: Sequence[float]) -> tuple[float, float]:
         return (position[1], position[0]) if self.is_ned else (position[0], position[1])
 

@@ -131,10 +131,8 @@ class Surveyor:
     def clear(self) -> None:
         """Forget every contact, on disk too. Ids are never used again."""
         with self._lock:
-            old = self._mapper.state(None)
             self._unsaved |= self._mapper.map.confirmed.keys()
-            fresh = MapState(last_id=old.last_id, last_pass=old.last_pass)
-            self._mapper = Mapper(self.settings.navigation_drift, fresh, [])
+            self._begin_new_map()
             self._tracks = TrackAlerts()
             self._waiting.clear()
             self._keep_world()
@@ -171,6 +169,11 @@ class Surveyor:
                 f"world_frame is {wanted}, but the contacts so far are in {self._world}: clear "
                 "them first, or use another state_folder"
             )
+
+    def _begin_new_map(self) -> None:
+        old = self._mapper.state(None)
+        fresh = MapState(last_id=old.last_id, last_pass=old.last_pass)
+        self._mapper = Mapper(self.settings.navigation_drift, fresh, [])
 
     def _keep_world(self) -> None:
         self.navigation.kept_world = self._world if self._mapper.map.confirmed else None
@@ -214,9 +217,7 @@ class Surveyor:
     def _place(self, seen: Seen, placement: Placement) -> list[Alert]:
         if self.navigation.world != self._world:
             # A better world frame has appeared, or another was set, before the first contact.
-            state = self._mapper.state(None)
-            fresh = MapState(last_id=state.last_id, last_pass=state.last_pass)
-            self._mapper = Mapper(self.settings.navigation_drift, fresh, [])
+            self._begin_new_map()
             self._world = self.navigation.world
         self.placed, self.problem, self._patient = self.placed + 1, None, True
         self._stamp = seen.frame.stamp + self.navigation.clock.offset

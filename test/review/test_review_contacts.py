@@ -91,3 +91,12 @@ def test_decisions_are_not_laid_over_other_navigation(surveyed, serve, short_sur
     other = serve(short_survey[0], model=short_survey[1], survey=SurveySettings(clock_offset=0.2))
     assert not any(one["status"] for one in mapped(other))
     assert other("contacts")["survey"]["set_aside"] == 1
+
+
+def test_decisions_stay_when_an_origin_is_added_for_an_export(surveyed, serve, short_survey):
+    client, contacts = surveyed
+    decide(client, "reject", contacts[0])
+    assert client("contacts")["survey"]["compass"] == ["N", 0]
+    other = serve(short_survey[0], model=short_survey[1], survey=SurveySettings(origin="10,20"))
+    assert [one["status"] for one in mapped(other)].count("rejected") == 1
+    assert "origin:=10,20" in other("save-model", {})["launch_line"].split()

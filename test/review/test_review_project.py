@@ -163,7 +163,7 @@ def test_other_pictures_in_the_same_place_do_not_inherit_labels(labelled, tmp_pa
 
 @pytest.mark.parametrize("setting", [{"fov": 100.0}, {"mirror": True}, {"far_first": True}])
 def test_options_that_would_misplace_the_boxes_are_refused(labelled, tmp_path, setting):
-    with pytest.raises(SonarError, match=r"was labelled with .*--fov 70\.0"):
+    with pytest.raises(SonarError, match=r"was labelled with .*--fov=70\.0"):
         library_of(labelled[0], tmp_path / "dive", **setting)
     assert library_of(labelled[0], tmp_path / "dive").place(labelled[1]) == Place(1, 4)
 

@@ -158,6 +158,31 @@ def test_exports_hold_only_a_persons_objects_and_import_again(serve, lesson_bag,
     assert client("timeline/1")["complete"] in ([2, 3], [3, 2])
 
 
+def test_an_import_takes_the_boxes_that_teach_would(serve, dive):
+    folder = write_images(Path("frames"), [frame.image for frame, _ in dive[:3]])
+    (folder / "frame2.png").write_bytes(b"damaged")
+    rows = "frame0.png,90,90,30,40,", "frame1.png,9000,90,30,40,a", "frame2.png,90,90,30,40,a"
+    table = "\n".join(["file,x,y,width,height,label", *rows]).encode()
+    client, files = serve(folder), {"labels.csv": base64.b64encode(table).decode()}
+    title = client("import", {"source": 1, "files": files, "complete": True})["title"]
+    assert title.startswith("import 1 new boxes from 3 frames (in 2, a box lies outside or")
+    assert [(one["box"], one["name"]) for one in client.labels(0)] == [
+        ([90, 90, 30, 40], "unlabelled")
+    ]
+
+
+def test_the_launch_line_holds_all_that_the_node_needs(serve, run, dive_bag, truth, tmp_path):
+    Path("mine.yaml").write_text("range_max: 10")
+    run("pack", dive_bag, "--image-topic", "/oculus/image", "-o", "bag")
+    client = serve(Path("bag"), sensor=sp.SensorSettings(sensor="mine.yaml"))
+    client.draw(0, truth[0])
+    assert shlex.split(client("save-model", {})["launch_line"])[5:] == [
+        f"sensor:={tmp_path}/mine.yaml",
+        "image_topic:=/oculus/image",
+        f"bag:={tmp_path}/bag",
+    ]
+
+
 def test_a_data_set_keeps_which_frames_are_complete(serve, lesson_bag, truth):
     client = serve(lesson_bag)
     client.draw(1, truth[1], complete=False)

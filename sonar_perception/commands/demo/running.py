@@ -32,7 +32,8 @@ def run_demo(
     overwrite: bool,
     browser: bool,
 ) -> None:
-    folder, inputs = output or Path("demo-output"), [source, model_file(settings.model)]
+    folder = output or Path("demo-output")
+    inputs = [source, model_file(settings.model), sensor.sensor]
     check_demo_folder(folder, inputs, simulated=not source, overwrite=overwrite or not output)
     has_report = True
     if source:

@@ -18,6 +18,7 @@ from sonar_perception.commands.teach import Teaching, teach
 from sonar_perception.errors import SonarError
 from sonar_perception.evaluation.contacts import Mark, score_contacts
 from sonar_perception.evaluation.simulated_survey import CLASSES, LESSON_FRAMES, SimulatedSurvey
+from sonar_perception.io.csv_files import csv_bytes
 from sonar_perception.io.files import write_whole
 from sonar_perception.messages import wire
 from sonar_perception.records import Grey
@@ -61,13 +62,11 @@ def record_simulated(folder: Path) -> list[Target]:
         f"{SURVEY.lanes} lanes, drifting navigation..."
     )
     targets = SURVEY.record(folder / DIVE)
-    lines = [OBJECT_COLUMNS]
-    for number, target in enumerate(targets, 1):
-        x, y, z = target.centre().tolist()
-        lines.append(
-            f"{number},{target.label},{x:.3f},{y:.3f},{z:.3f},{math.degrees(target.yaw):.0f}"
-        )
-    write_whole(folder / OBJECTS, "\n".join([*lines, ""]).encode())
+    rows = (
+        (number, target.label, *target.centre().round(3).tolist(), round(math.degrees(target.yaw)))
+        for number, target in enumerate(targets, 1)
+    )
+    write_whole(folder / OBJECTS, csv_bytes([OBJECT_COLUMNS.split(","), *rows]))
     return targets
 
 

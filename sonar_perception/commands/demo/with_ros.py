@@ -2,7 +2,7 @@
 
 import tempfile
 from collections import deque
-from collections.abc import Generator, Iterator
+from collections.abc import Generator
 from itertools import islice
 
 from sonar_perception.commands.demo.story import Seen
@@ -14,6 +14,8 @@ from sonar_perception.records import Grey
 from sonar_perception.ros import private
 from sonar_perception.ros.player import Player, open_player
 from sonar_perception.settings import PipelineSettings, SensorSettings
+from sonar_perception.settings.launching import as_options
+from sonar_perception.settings.parsing import changed_values
 from sonar_perception.settings.topics import ALERTS_TOPIC, DETECTIONS_TOPIC, OVERLAY_TOPIC
 from sonar_perception.survey.messages import DETECTION_3D
 
@@ -24,12 +26,11 @@ def through_node(
     recording: Recording, settings: PipelineSettings, sensor: SensorSettings
 ) -> Generator[Seen, None, None]:
     private.isolate()
+    options = as_options(changed_values(settings) | changed_values(sensor))
     with (
         open_player(sensor) as player,  # It outlasts the node, which would report it missing.
         tempfile.TemporaryDirectory() as state,
-        private.running(
-            "-m", "sonar_perception", "node", f"--state-folder={state}", *_options(settings, sensor)
-        ),
+        private.running("-m", "sonar_perception", "node", f"--state-folder={state}", *options),
     ):
         answers = player.listen(DETECTIONS_TOPIC, wire.DETECTIONS)
         overlays = player.listen(OVERLAY_TOPIC, wire.IMAGE)
@@ -43,15 +44,6 @@ def through_node(
                 yield Seen(answer, picture, _taken(alerts))
         player.wait(lambda: False, LAST_ALERT_SECONDS)
         yield Seen(None, None, _taken(alerts))
-
-
-def _options(settings: PipelineSettings, sensor: SensorSettings) -> Iterator[str]:
-    for name, value in (vars(settings) | vars(sensor)).items():
-        option = name.replace("_", "-")
-        if isinstance(value, bool):
-            yield f"--{'no-' * (not value)}{option}"
-        elif value is not None:
-            yield f"--{option}={value}"
 
 
 def _taken(alerts: deque[bytes]) -> list[wire.Message]:

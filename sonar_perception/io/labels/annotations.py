@@ -1,19 +1,20 @@
 """The labelled boxes of a recording, and the one place that puts them into a frame's pixels."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from sonar_perception.errors import SonarError, blamed_on
-from sonar_perception.io.labels.classes import IGNORED, one_spelling
+from sonar_perception.io.labels.classes import IGNORED, UNLABELLED, one_spelling
 from sonar_perception.io.labels.matching import FrameIndex, Key
 from sonar_perception.log import log
 from sonar_perception.records import Box, LabelledBox, checked_label
+from sonar_perception.sonar.crops import visible_part
 from sonar_perception.sonar.frame import Frame
 
-__all__ = ["IGNORED", "Annotations", "Size"]
+__all__ = ["IGNORED", "Annotations", "Size", "usable_boxes"]
 
 Size = tuple[float, float]  # Height and width, in the order of an array's shape.
 
@@ -131,6 +132,19 @@ class Annotations:
             f"{declared[1]:g}x{declared[0]:g}, and the frame is {width}x{height}. That picture "
             "may have been stretched, padded, cut or turned: export the labels without resizing"
         )
+
+
+def usable_boxes(boxes: Sequence[LabelledBox], frame: Frame, number: int) -> list[LabelledBox]:
+    """Those that show in the frame, each with a name. A warning tells of the others."""
+    view, usable = frame.upright(), []
+    for box, label in boxes:
+        try:
+            visible_part(Box(*view.from_frame(box)[0].tolist()), view.image.shape)
+        except SonarError as error:
+            log.warning(f"left out a box of frame {frame.name or number}: {error}")
+        else:
+            usable.append(LabelledBox(box, label or UNLABELLED))
+    return usable
 
 
 def _same_proportions(first: Size, second: tuple[int, ...]) -> bool:

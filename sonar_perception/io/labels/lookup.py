@@ -23,6 +23,16 @@ def is_label_file(boxes: str | None) -> bool:
     return bool(boxes) and Path(boxes or "").expanduser().exists()
 
 
+def check_boxes_suit(sources: int, boxes: str | None) -> None:
+    """Frame numbers and file names repeat, so one source's labels would fit the others too."""
+    if sources > 1 and is_label_file(boxes):
+        raise SonarError("a label file belongs to one source: `pack` each with its own first")
+
+
+def annotations_if_any(source: Source, boxes: str | None) -> Annotations | None:
+    return find_annotations(source, boxes) if has_boxes(source, boxes) else None
+
+
 def find_annotations(source: Source, boxes: str | None) -> Annotations:
     """`boxes` is a label file, a folder of them or a topic. A bag's only one needs no name."""
     if not has_boxes(source, boxes):

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from sonar_perception.errors import SonarError
-from sonar_perception.io.csv_files import column_key, number
+from sonar_perception.io.csv_files import column_key, names_by_spelling, number
 from sonar_perception.io.labels.annotations import Size
 from sonar_perception.log import log
 from sonar_perception.records import Box
@@ -24,7 +24,7 @@ LABEL_COLUMN = {"label": ("class", "classname", "category", "labelname")}
 IGNORE_FLAGS = ("iscrowd", "crowd", "ignore", "ignored", "difficult", "isgroupof")
 MAX_SHARE = 1.001  # A share of the picture's side, with room for rounding.
 
-_SIDES = {other: name for name, others in BOX_COLUMNS.items() for other in (name, *others)}
+_SIDES = names_by_spelling(BOX_COLUMNS)
 
 
 def box_from(cells: Mapping[str, object]) -> Box:

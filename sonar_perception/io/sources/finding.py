@@ -1,6 +1,5 @@
 """Which kind of recording a path names."""
 
-import glob
 from os import PathLike
 from pathlib import Path
 
@@ -9,7 +8,8 @@ from sonar_perception.io.listing import (
     BAG_METADATA,
     IMAGE_SUFFIXES,
     image_files,
-    natural_key,
+    is_image,
+    matching_files,
     visible_entries,
 )
 from sonar_perception.io.sources import aris, didson, oculus
@@ -30,9 +30,9 @@ def find_source(
     path = Path(location).expanduser()
     if path.name == BAG_METADATA:
         path = path.parent
-    matches = [] if path.exists() else _matches(path)
-    parts = [file for file in matches if file.name.endswith(ROS1_ENDINGS) and file.is_file()]
-    pictures = [file for file in matches if file.suffix.lower() in IMAGE_SUFFIXES]
+    matches = [] if path.exists() else matching_files(path)
+    parts = [file for file in matches if file.name.endswith(ROS1_ENDINGS)]
+    pictures = list(filter(is_image, matches))
     if not (path.exists() or parts or pictures):
         raise SonarError(f"{path} does not exist")
     if not pictures and (files := parts or storage_files(path)):
@@ -44,10 +44,6 @@ def find_source(
         unused if any_topic else ["image_topic", *unused], f"{path} is no bag ({source.kind})"
     )
     return source
-
-
-def _matches(pattern: Path) -> list[Path]:
-    return list(map(Path, sorted(glob.glob(str(pattern)), key=natural_key)))  # noqa: PTH207
 
 
 def _other_source(path: Path, settings: SensorSettings) -> Source:

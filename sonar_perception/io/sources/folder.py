@@ -1,11 +1,10 @@
 """Image files as a recording."""
 
-import glob
 import os
 from pathlib import Path
 
 from sonar_perception.errors import blamed_on
-from sonar_perception.io.listing import describe_unread, printable, visible_files
+from sonar_perception.io.listing import describe_unread, matching_files, printable, visible_files
 from sonar_perception.io.picture_files import pages_of
 from sonar_perception.io.sources.source import NOMINAL_PERIOD, Source
 from sonar_perception.sonar.frame import RawFrame
@@ -42,4 +41,4 @@ def _offered(path: Path) -> list[Path]:
     """All that a folder holds, or that a pattern matches."""
     if path.exists():
         return visible_files(path) if path.is_dir() else []
-    return [file for file in map(Path, glob.glob(str(path))) if file.is_file()]  # noqa: PTH207
+    return matching_files(path)

@@ -57,7 +57,7 @@ async function importLabels(input) {
   );
   input.value = "";
   $("import").close();
-  if (!chosen.length) throw new Error("That folder holds no COCO, VOC, YOLO or CSV file");
+  if (!chosen.length) throw new Error("That folder holds no JSON, XML, YOLO or CSV label file");
   if (chosen.reduce((sum, file) => sum + file.size, 0) > MAX_UPLOAD) {
     throw new Error("These files hold over 64 MiB: start the command with --boxes instead");
   }

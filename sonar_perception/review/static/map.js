@@ -1,4 +1,4 @@
-// The survey's map: the mosaic, the vehicle's path and the contacts. North is up.
+// The survey's map: the mosaic, the vehicle's path and the contacts. The world's north is up.
 import { $, svg } from "./dom.js";
 import { scaleBar } from "./scale.js";
 import { View } from "./view.js";
@@ -33,6 +33,14 @@ function marker(contact, named) {
   );
 }
 
+const compass = (letter, degrees) =>
+  svg(
+    "g",
+    { class: "ruler compass", transform: `rotate(${degrees} 36 41)` },
+    svg("path", { d: "M36 52V30m-5 7l5-7 5 7" }),
+    svg("text", { x: 32, y: 24 }, letter),
+  );
+
 function draw() {
   map.style.visibility = scene ? "" : "hidden";
   if (!scene) return;
@@ -54,12 +62,7 @@ function draw() {
     ),
     ...inView.map((contact) => marker(contact, inView.length <= NAMED_UP_TO)),
     scaleBar(mapView, 1 / mapView.scale, "m"),
-    svg(
-      "g",
-      { class: "ruler" },
-      svg("path", { d: "M24 52V30m-5 7l5-7 5 7" }),
-      svg("text", { x: 20, y: 24 }, "N"),
-    ),
+    compass(...survey.compass),
   );
 }
 
@@ -89,5 +92,6 @@ export function onMarkerPress(choose) {
 map.append(mosaic, marks);
 map.addEventListener("pointermove", (event) => {
   const [east, south] = mapView.at(event);
-  $("map-readout").textContent = `${east.toFixed(1)} m east · ${(-south).toFixed(1)} m north`;
+  const [x, y] = scene?.survey.is_ned ? [-south, east] : [east, -south];
+  $("map-readout").textContent = `x ${x.toFixed(1)} m · y ${y.toFixed(1)} m`;
 });
