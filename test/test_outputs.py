@@ -101,8 +101,6 @@ def test_a_file_is_replaced_only_with_overwrite(run, refused, bag, words):
         ("classify bag --regions detect --boxes nosuchfile.json -o r.csv", "no effect"),
         ("classify bag frames --boxes frames/labels.csv -o out", "belongs to one source"),
         ("classify bag -o out --jobs 2 --scheduler nowhere", "--jobs has no effect"),
-        ("reproduce --epochs 3 --recipe short", "--recipe and --epochs have no effect without"),
-        ("reproduce --retrain models --search-size 32", "no effect without --retrain widths"),
         ("classify bag --format npz -o r.csv", "is for several sources"),
     ],
 )

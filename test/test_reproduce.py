@@ -85,3 +85,10 @@ def test_retraining_runs_the_width_search_and_stores_models(
     assert search.flops["minixception"][16][96] == load_model("minixception-96").encoder.card.flops
     [path] = retraining.models(task).values()
     assert load_model(path).encoder.card.provenance.recipe["name"] == "paper"
+
+
+def test_options_of_retraining_need_it(run):
+    message = run.fails("reproduce", "--epochs", 3, "--recipe", "short")
+    assert "--recipe and --epochs have no effect without --retrain" in message
+    message = run.fails("reproduce", "--retrain", "models", "--search-size", 32)
+    assert "--search-size has no effect without --retrain widths" in message
