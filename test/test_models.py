@@ -14,6 +14,10 @@ import sonar_perception as sp
 from sonar_perception.datasets.store import read_dataset
 from sonar_perception.models.card import Provenance
 from sonar_perception.models.catalogue import shipped_models
+from sonar_perception.models.onnx.channels_last import keep_channels_last
+from sonar_perception.models.onnx.graphs import read_graph
+from sonar_perception.models.onnx.int8 import quantise
+from sonar_perception.models.onnx.runtime import Runtime
 from sonar_perception.reproduce import paper
 
 from helpers import FIXTURES
@@ -143,3 +147,26 @@ def test_a_licence_follows_from_the_parts(model, examples):
     assert (
         replace(free, encoder=under(model.encoder, "")).licence == "none stated for the encoder (x)"
     )
+
+
+def answer(graph, pixels):
+    return Runtime().session(graph.serialise()).run(None, {graph.inputs[0].name: pixels})[0]
+
+
+def noise(*shape):
+    return np.random.default_rng(0).integers(256, size=shape).astype(np.float32)
+
+
+@pytest.mark.parametrize(
+    ("part", "output", "shape", "replaced"),
+    [("detector", "cells", (1, 1, 64, 96), "Resize"), ("encoder", "shape", (3, 1, 64, 64), "Conv")],
+)
+def test_channels_last_gives_the_same_values(part, output, shape, replaced):
+    network = getattr(sp.load_model("general"), part)
+    graph = read_graph(network.graph, [output])
+    graph.fold_batch_norms()
+    quantise(graph, network.card.int8_ranges)
+    expected, before = answer(graph, noise(*shape)), [node.op_type for node in graph.nodes]
+    keep_channels_last(graph)
+    assert [node.op_type for node in graph.nodes].count(replaced) < before.count(replaced)
+    np.testing.assert_allclose(answer(graph, noise(*shape)), expected, atol=1e-4)

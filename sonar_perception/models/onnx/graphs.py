@@ -47,6 +47,10 @@ def per_channel(values: NDArray[Any], like: NDArray[Any]) -> NDArray[Any]:
     return values.reshape(-1, *[1] * (like.ndim - 1))
 
 
+def attribute(node: onnx.NodeProto, name: str, default: object) -> Any:  # noqa: ANN401
+    return next((helper.get_attribute_value(a) for a in node.attribute if a.name == name), default)
+
+
 class Graph:
     """An ONNX graph with its weights as arrays, which makes it easy to rewrite."""
 
@@ -54,9 +58,11 @@ class Graph:
         self.weights: Weights = {t.name: _array(t) for t in model.graph.initializer}
         self.nodes: list[onnx.NodeProto] = []
         for node in model.graph.node:
-            if any(attribute.type in REFUSED_ATTRIBUTES for attribute in node.attribute):
+            if any(a.type in REFUSED_ATTRIBUTES for a in node.attribute):
                 raise SonarError(f"the graph has a {node.op_type} node, which a model may not have")
             tensors = [_array(a.t) for a in node.attribute if a.HasField("t")]
+            if floats := attribute(node, "value_floats", None):
+                tensors = [np.array(floats, np.float32)]
             if node.op_type == "Constant" and tensors:
                 self.weights[node.output[0]] = tensors[0]
             else:
@@ -82,11 +88,13 @@ class Graph:
         self.weights[name] = value
         return name
 
-    def dequantiser(self, name: str, values: NDArray[Any], scale: Floats) -> onnx.NodeProto:
+    def dequantiser(
+        self, name: str, values: NDArray[Any], scale: Floats, axis: int = 0
+    ) -> onnx.NodeProto:
         """Store integer weights, and return the node that makes `name` from them."""
         inputs = [self.add_weight(name + PACKED, values), self.add_weight(f"{name}.scale", scale)]
         zero = self.add_weight(f"{name}.zero", np.zeros(len(scale), values.dtype))
-        return helper.make_node("DequantizeLinear", [*inputs, zero], [name], axis=0)
+        return helper.make_node("DequantizeLinear", [*inputs, zero], [name], axis=axis)
 
     def pack_weights(self) -> None:
         """Store the large weights in 8 bits. The result is still a plain ONNX graph."""
@@ -125,7 +133,7 @@ class Graph:
                 kept.append(node)
                 continue
             gamma, beta, mean, variance = (self.weights[name] for name in node.input[1:])
-            epsilon = next((a.f for a in node.attribute if a.name == "epsilon"), 1e-5)
+            epsilon = attribute(node, "epsilon", 1e-5)
             gain = gamma / np.sqrt(variance + np.float32(epsilon))
             weight = self.weights[feeder.input[1]]
             bias = self.weights[feeder.input[2]] if len(feeder.input) > 2 else 0

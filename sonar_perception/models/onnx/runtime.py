@@ -12,6 +12,7 @@ from onnx import TensorProto, helper
 from onnxruntime.capi import onnxruntime_pybind11_state as state
 
 from sonar_perception.errors import SonarError, blamed_on
+from sonar_perception.models.onnx.channels_last import keep_channels_last
 from sonar_perception.models.onnx.graphs import GRAPH_ERRORS, read_graph, serialise_nodes
 from sonar_perception.models.onnx.int8 import Ranges, quantise
 
@@ -88,6 +89,7 @@ class Runtime:
             graph.fold_batch_norms()
             if int8_ranges and self.device == "cpu":
                 quantise(graph, int8_ranges)
+                keep_channels_last(graph)
             rewritten = graph.serialise()
         with blamed_on("ONNX Runtime refuses its graph", *SESSION_ERRORS):
             return self.session(rewritten)
