@@ -31,8 +31,8 @@ from sonar_perception.records import Floats, Indices
 BANDWIDTH, RIDGE = 0.35, 0.3
 LOCAL_BANDWIDTH, LOCAL_RIDGE = 0.4, 0.1  # A correction reaches only what looks like its lessons.
 TOLERATED_MISSES = 0.1  # Templates are tried where the detector overlooks a larger share.
-MIN_PROPOSALS = 5
-EXTRA_NEGATIVES = 4  # Proposals that are learned from, past those that are looked at.
+MIN_PROPOSALS, CLUTTER_PROPOSALS = 5, 3
+EXTRA_NEGATIVES = 4  # Weak proposals are the hard negatives, so more are learned from.
 CENTRES, MAX_ANCHORS = 800, 300
 
 
@@ -42,10 +42,11 @@ class Fitted(NamedTuple):
     frames: list[HeldOutFrame]
 
 
-def proposals_needed(scenes: Sequence[Scene]) -> int:
-    """Two for each object of a busy frame, and a few for clutter. Each costs a crop's time."""
+def proposals_needed(scenes: Sequence[Scene], per_object: int = 1) -> int:
+    """Enough for the objects of a busy frame, and a few for clutter. Each costs a crop's time."""
     busy = np.quantile([len(scene.objects) for scene in scenes], 0.75)
-    return int(np.clip(math.ceil(2 * busy) + 3, MIN_PROPOSALS, MAX_PROPOSALS))
+    count = math.ceil(per_object * busy) + CLUTTER_PROPOSALS
+    return int(np.clip(count, MIN_PROPOSALS, MAX_PROPOSALS))
 
 
 def _searched(scene: Scene, proposals: Proposals, templates: Templates | None) -> Proposals:
@@ -91,10 +92,11 @@ def fit_checked_stage(
         fold: examples.fit(np.flatnonzero(folds == fold).tolist()) if examples else None
         for fold in set(folds.tolist())
     }
+    extra_count = proposals_needed(scenes, per_object=2) - count + EXTRA_NEGATIVES
     candidates, learned = [], []
     for scene, proposals, fold in zip(scenes, proposed, folds.tolist(), strict=True):
         candidates.append(_searched(scene, proposals, templates[fold]))
-        extra = cache.proposals(scene).boxes[len(proposals.boxes) :][:EXTRA_NEGATIVES]
+        extra = cache.proposals(scene).boxes[len(proposals.boxes) :][:extra_count]
         learned.append(np.vstack([candidates[-1].boxes, extra]))
     samples = draw_samples(cache, scenes, learned)
     gamma = 1 / (BANDWIDTH * _spread(cache, samples.rows))
