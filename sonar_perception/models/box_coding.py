@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sonar_perception.boxes import intersections, pairwise_iou
+from sonar_perception.boxes import intersections
 from sonar_perception.records import Floats, Indices
 
 NMS_IOU = 0.3
@@ -41,20 +41,27 @@ def share_inside(boxes: Boxes, others: Boxes) -> Floats:
     return np.asarray(intersections(boxes, others) / areas[:, None], np.float32)
 
 
+def _survivors(proposals: Proposals) -> tuple[Indices, NDArray[np.float64]]:
+    """The rows that no better one covers, best first, and the IoU of every pair."""
+    shared = intersections(proposals.boxes, proposals.boxes)
+    areas = shared.diagonal()
+    iou = shared / np.maximum(areas[:, None] + areas - shared, 1e-12)
+    covered = ((iou > NMS_IOU) | (shared > CONTAINED * areas[:, None])).tolist()
+    kept: list[int] = []
+    for row in (-proposals.scores).argsort(kind="stable").tolist():
+        if not any(covered[row][better] for better in kept):
+            kept.append(row)
+    return np.array(kept, np.intp), iou
+
+
 def non_max_suppression(proposals: Proposals, limit: int | None = None) -> Proposals:
     """The boxes that no better one covers, best first."""
-    boxes, kept = proposals.boxes, list[int]()
-    covered = (pairwise_iou(boxes, boxes) > NMS_IOU) | (share_inside(boxes, boxes) > CONTAINED)
-    suppressed = np.zeros(len(boxes), bool)
-    for row in np.argsort(-proposals.scores, kind="stable").tolist():
-        if not suppressed[row] and len(kept) != limit:
-            kept.append(row)
-            suppressed |= covered[:, row]
-    return proposals.take(np.array(kept, np.intp))
+    return proposals.take(_survivors(proposals)[0][:limit])
 
 
 def nms_with_box_voting(proposals: Proposals) -> Proposals:
     """Each survivor's box becomes the mean of those that overlap it, the better weighing more."""
-    kept = non_max_suppression(proposals)
-    votes = (pairwise_iou(kept.boxes, proposals.boxes) > VOTING_IOU) * (proposals.scores**2 + 1e-9)
-    return kept._replace(boxes=votes @ proposals.boxes / votes.sum(axis=1, keepdims=True))
+    kept, iou = _survivors(proposals)
+    votes = (iou[kept] > VOTING_IOU) * (proposals.scores**2 + 1e-9)
+    voted = votes @ proposals.boxes / votes.sum(axis=1, keepdims=True)
+    return Proposals(voted, proposals.scores[kept])

@@ -16,7 +16,7 @@ from sonar_perception.records import Floats
 from sonar_perception.sonar.crops import as_grey, resize
 
 LOGITS = "logits"
-PIXELS_PER_BATCH = 4 * 96 * 96  # Stays in the cache, and keeps memory flat however many crops come.
+PIXELS_PER_BATCH = 12 * 64 * 64  # It stays in the cache, and memory stays flat for any count.
 MAX_TAP_WIDTH = 1 << 24
 
 

@@ -19,7 +19,8 @@ from sonar_perception.sonar.levels import measure_levels
 
 OBJECT_CELLS = 5  # An object's side, in the cells of the pyramid level that suits it.
 # A filter's cells. Under 130 in all, OpenCV correlates directly, which is quickest at this size.
-CHANNELS, ROWS, COLUMNS = SHAPE = (4, 14, 9)
+ROWS, COLUMNS = 14, 9
+SHAPE = (4, ROWS, COLUMNS)  # With the channels of a level.
 ANCHOR = (4, 9)  # The object's centre. Most rows lie beyond it, where its shadow falls.
 CONTRAST_WINDOW, CONTRAST_FLOOR = (15, 15), 0.125  # In cells, and as a share of the mean level.
 LEVEL_STEP = 1.4

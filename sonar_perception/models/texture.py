@@ -3,10 +3,13 @@
 An encoder is trained to ignore just these. None of them changes when the gain scales a picture.
 """
 
+import math
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from sonar_perception.models.card import Domain
 from sonar_perception.records import Floats, Grey
@@ -30,13 +33,15 @@ def texture_statistics(crop: Grey) -> Floats:
     mean, deviation = (value.item() + 0.5 for value in cv2.meanStdDev(small))
     smooth = cv2.blur(small, (5, 5))
     roughness = cv2.mean(cv2.absdiff(small, smooth), (smooth < mean).view(np.uint8))[0] + 0.1
+    steps_across = cv2.subtract(crop[:, 1:], crop[:, :-1], dtype=cv2.CV_16S)
+    steps_along = cv2.subtract(crop[1:], crop[:-1], dtype=cv2.CV_16S)
     across, along, across_twice, along_twice = (
-        cv2.norm(differences, cv2.NORM_L1) / differences.size + 0.05
-        for differences in (
-            cv2.absdiff(crop[:, 1:], crop[:, :-1]),
-            cv2.absdiff(crop[1:], crop[:-1]),
-            cv2.Sobel(crop, cv2.CV_16S, 2, 0, ksize=1)[:, 1:-1],
-            cv2.Sobel(crop, cv2.CV_16S, 0, 2, ksize=1)[1:-1],
+        cv2.norm(*operands, cv2.NORM_L1) / operands[0].size + 0.05
+        for operands in (
+            (steps_across,),
+            (steps_along,),
+            (steps_across[:, 1:], steps_across[:, :-1]),
+            (steps_along[1:], steps_along[:-1]),
         )
     )
     ratios = (
@@ -105,5 +110,10 @@ def texture_distance(crop: Grey, domain: Domain, fan_rows: int = 0) -> float:
 
 
 def _mahalanobis(crop: Grey, domain: Domain) -> float:
-    whitening = np.reshape(domain.whitening, (len(domain.mean), -1))
-    return float(np.linalg.norm(whitening @ (texture_statistics(crop) - domain.mean)))
+    mean, whitening = _gaussian(domain)
+    return math.hypot(*whitening.dot(texture_statistics(crop) - mean).tolist())
+
+
+@lru_cache(maxsize=64)
+def _gaussian(domain: Domain) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    return np.array(domain.mean), np.reshape(domain.whitening, (len(domain.mean), -1))

@@ -112,7 +112,7 @@ class Tracker:
         if not len(boxes):
             return []
         places, sizes = _in_metres(frame, boxes)
-        embeddings = features / np.linalg.norm(features, axis=1, keepdims=True).clip(1e-9)
+        embeddings = features / np.sqrt(np.einsum("ij,ij->i", features, features) + 1e-18)[:, None]
         pairs = {}
         if tracks:
             costs = _costs(tracks, frame.stamp, places, sizes, embeddings, motion_known)
