@@ -11,7 +11,7 @@ from sonar_perception.evaluation import few_shot, mistakes, verdict
 from sonar_perception.evaluation.detection import (
     Found,
     ScoredFrame,
-    above,
+    Scoring,
     average_precision,
     match_boxes,
     without_ignored,
@@ -147,8 +147,10 @@ def test_a_name_under_the_threshold_is_withheld_in_the_sweep():
         Found(square(1), "a", 0.4, 0.8),
         Found(square(2), "a", 0.4, 0.4),
     ]
-    [(_, kept)] = above([ScoredFrame([], found)], 0.5)
-    assert kept == [found[0], Found(square(1), "unknown", 0.8, 0.8)]
+    truth = [LabelledBox(square(n), "a") for n in range(3)]
+    reported = Scoring.of([ScoredFrame(truth, found)]).above(0.5)
+    assert reported.scores[reported.counted].tolist() == [0.5, 0.8]
+    assert (reported.counts(named=False), reported.counts(named=True)) == ((2, 1, 0), (1, 2, 1))
 
 
 def test_ignored_regions_count_neither_way():
@@ -173,6 +175,9 @@ def test_the_surer_box_takes_the_match_and_half_an_iou_is_enough():
     frame = ScoredFrame([LabelledBox(square(n), "a") for n in range(2)], found)
     assert match_boxes(frame, named=False) == [None, 0, None]
     assert match_boxes(frame, named=True) == [0, None, None]
+    twice = Scoring.of([frame, frame])
+    assert twice.hits(named=False).tolist() == [False, True, False] * 2
+    assert twice.hits(named=True).tolist() == [True, False, False] * 2
 
 
 def test_a_mistake_shows_truth_and_answer_on_a_brightened_frame():

@@ -13,22 +13,15 @@ from sonar_perception.models.model import Model
 from sonar_perception.pipeline.detection import Detection
 from sonar_perception.pipeline.offline import process_recording
 from sonar_perception.pipeline.pipeline import Pipeline
-from sonar_perception.records import BACKGROUND, Box, LabelledBox
+from sonar_perception.records import BACKGROUND, Box, LabelledBox, Spellings
 from sonar_perception.sonar.frame import Frame
-
-
-def _spelt_as(labels: Sequence[str], label: str) -> str:
-    """`Bottle` in a label file is the model's `bottle`."""
-    if label in labels:
-        return label
-    return next((known for known in labels if known.casefold() == label.casefold()), label)
 
 
 def true_boxes(
     recording: Recording, boxes: str | None, labels: Sequence[str], ignored: Sequence[str]
 ) -> Annotations:
     annotations = find_annotations(recording.source, boxes).ignoring(ignored)
-    return annotations.relabelled(lambda label: _spelt_as(labels, label))
+    return annotations.relabelled(Spellings(labels))
 
 
 def objects_among(truth: list[LabelledBox] | None, regions: str) -> list[LabelledBox] | None:
@@ -60,14 +53,14 @@ def recording_outcomes(
 
 def dataset_outcomes(data: Dataset, model: Model, ignored: Sequence[str]) -> Iterator[Outcome]:
     """Each crop as a frame of its own."""
-    dropped = {label.casefold() for label in ignored}
+    dropped, spelt = {label.casefold() for label in ignored}, Spellings(model.labels)
     for number, example in enumerate(data.examples):
         if example.label.casefold() not in dropped:
             crop = example.crop
             box, started = Box(0, 0, *crop.shape[::-1]), time.perf_counter()
             found = [Found(box, *prediction) for prediction in model.classify([crop])]
             seconds = time.perf_counter() - started
-            truth = [LabelledBox(box, _spelt_as(model.labels, example.label))]
+            truth = [LabelledBox(box, spelt(example.label))]
             yield Outcome(Frame(crop, name=f"crop {number}", timed=False), truth, found, seconds)
 
 

@@ -1,13 +1,18 @@
 """One pass over a labelled recording, gathered into figures."""
 
 import heapq
-import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from sonar_perception.errors import SonarError
-from sonar_perception.evaluation.detection import Found, ScoredFrame, match_boxes, without_ignored
+from sonar_perception.evaluation.detection import (
+    Found,
+    ScoredFrame,
+    Scoring,
+    match_boxes,
+    without_ignored,
+)
 from sonar_perception.io.fingerprints import fingerprint
 from sonar_perception.pipeline.pipeline import OBJECT
 from sonar_perception.records import UNKNOWN, Box, Grey, LabelledBox
@@ -58,7 +63,7 @@ class Scorecard:
 
     def __init__(self, outcomes: Iterable[Outcome], training_prints: Iterable[str] = ()) -> None:
         self.frames: list[ScoredFrame] = []
-        self.sweep: list[ScoredFrame] = []  # The same frames, with every candidate.
+        sweep: list[ScoredFrame] = []  # The same frames, with every candidate.
         self.pairs: list[tuple[str, str]] = []  # The true class, or NOTHING; the answer, or MISSED.
         self.seconds: list[float] = []
         self.lost = 0
@@ -78,7 +83,8 @@ class Scorecard:
             if truth is not None:
                 self._score(frame, without_ignored(truth, found or []))
                 if candidates is not None:
-                    self.sweep.append(without_ignored(truth, candidates))
+                    sweep.append(without_ignored(truth, candidates))
+        self.reported, self.sweep = Scoring.of(self.frames), Scoring.of(sweep) if sweep else None
 
     def _score(self, frame: Frame, scored: ScoredFrame) -> None:
         self.frames.append(scored)
@@ -128,19 +134,3 @@ class Scorecard:
         """The time that the labelled frames stand for; None if their stamps do not tell."""
         period = median_period(self._stamps)
         return period and len(self.frames) * period / SECOND / 60
-
-
-def false_alarm_scores(frames: Iterable[ScoredFrame]) -> list[float]:
-    """The objectness of each box that matches no object, highest first."""
-    pairs = (
-        pair
-        for frame in frames
-        for pair in zip(frame.found, match_boxes(frame, named=False), strict=True)
-    )
-    return sorted((found.objectness for found, match in pairs if match is None), reverse=True)
-
-
-def threshold_for(frames: Iterable[ScoredFrame], false_alarms: float, lowest: float) -> float:
-    """The lowest threshold, in hundredths, that lets no more false alarms than this through."""
-    scores, allowed = false_alarm_scores(frames), int(false_alarms)
-    return min(1, math.floor(100 * scores[allowed] + 1) / 100) if allowed < len(scores) else lowest

@@ -1,21 +1,13 @@
 """A scorecard as the sections of a report. Found, missed and false always come first."""
 
 from collections import Counter
-from collections.abc import Sequence
 
 import numpy as np
 
 from sonar_perception.errors import SonarError
-from sonar_perception.evaluation.detection import (
-    ScoredFrame,
-    above,
-    average_precision,
-    count_matches,
-    f1_score,
-    true_labels,
-)
+from sonar_perception.evaluation.detection import Scoring
 from sonar_perception.evaluation.mistakes import LEGEND, mistake_picture
-from sonar_perception.evaluation.scorecard import MISSED, Scorecard, threshold_for
+from sonar_perception.evaluation.scorecard import MISSED, Scorecard
 from sonar_perception.reports.page import Picture, Section
 from sonar_perception.reports.tables import Cell, Table, confusion_table, percent
 
@@ -31,23 +23,18 @@ MATCHING = "An object is found at an IoU of 0.5. Accuracy counts only the object
 Figures = dict[str, Cell]
 
 
-def _precisions(frames: Sequence[ScoredFrame], suffix: str) -> Figures:
-    by_class = [average_precision(frames, label) for label in true_labels(frames)]
-    # Whether there is an object does not depend on how sure its name is.
-    unnamed = [
-        ScoredFrame(truth, [entry._replace(score=entry.objectness) for entry in found])
-        for truth, found in frames
-    ]
+def _precisions(scoring: Scoring, suffix: str) -> Figures:
+    by_class = [scoring.average_precision(label) for label in scoring.classes]
     return {
-        f"AP, any class{suffix}": round(average_precision(unnamed), 3),
+        f"AP, any class{suffix}": round(scoring.by_objectness().average_precision(), 3),
         f"mAP{suffix}": round(float(np.mean(by_class)), 3) if by_class else None,
     }
 
 
-def _f1_scores(frames: Sequence[ScoredFrame]) -> Figures:
+def _f1_scores(scoring: Scoring) -> Figures:
     return {
-        "F1, found": round(f1_score(frames, named=False), 3),
-        "F1, rightly named": round(f1_score(frames, named=True), 3),
+        "F1, found": round(scoring.f1(named=False), 3),
+        "F1, rightly named": round(scoring.f1(named=True), 3),
     }
 
 
@@ -59,10 +46,10 @@ def _false_alarm_rate(card: Scorecard, false: int) -> Figures:
 
 
 def _threshold_advice(card: Scorecard, alarms_per_minute: float | None) -> Figures:
-    if not card.minutes:
+    if not (card.sweep and (minutes := card.minutes)):
         return {}
     wanted = DEFAULT_ALARMS_PER_MINUTE if alarms_per_minute is None else alarms_per_minute
-    threshold = threshold_for(card.sweep, wanted * card.minutes, LOWEST_THRESHOLD)
+    threshold = card.sweep.threshold_for(wanted * minutes, LOWEST_THRESHOLD)
     return {f"threshold for {wanted:g} false alarms per minute": threshold}
 
 
@@ -82,10 +69,10 @@ def summary_table(
         "labelled frames": len(card.frames),
     }
     if detecting:
-        figures |= _f1_scores(card.frames)
+        figures |= _f1_scores(card.reported)
     figures["accuracy %"] = percent(counts.rightly_named / counts.found) if counts.found else None
     if detecting:
-        figures |= _precisions(card.frames, ", at this threshold")
+        figures |= _precisions(card.reported, ", at this threshold")
         figures |= _false_alarm_rate(card, counts.false)
     if card.sweep:
         figures |= _precisions(card.sweep, "") | _threshold_advice(card, alarms_per_minute)
@@ -107,7 +94,7 @@ def _class_table(card: Scorecard) -> Table:
             count - pairs[label, MISSED],
             pairs[label, MISSED],
             percent(pairs[label, label] / count),
-            round(average_precision(card.sweep or card.frames, label), 3),
+            round((card.sweep or card.reported).average_precision(label), 3),
         ]
         for label, count in sorted(counts.items())
     ]
@@ -115,13 +102,13 @@ def _class_table(card: Scorecard) -> Table:
     return Table("classes", "By class", columns, rows)
 
 
-def _threshold_table(card: Scorecard) -> Table:
+def _threshold_table(card: Scorecard, sweep: Scoring) -> Table:
     rows: list[Figures] = []
     for threshold in THRESHOLDS:
-        frames = above(card.sweep, threshold)
-        found, missed, false = count_matches(frames, named=False)
+        reported = sweep.above(threshold)
+        found, missed, false = reported.counts(named=False)
         counts: Figures = {"threshold": threshold, "found": found, "missed": missed, "false": false}
-        rows.append(counts | _f1_scores(frames) | _false_alarm_rate(card, false))
+        rows.append(counts | _f1_scores(reported) | _false_alarm_rate(card, false))
     cells = [list(row.values()) for row in rows]
     note = "A false alarm is one box in one frame."
     return Table("thresholds", "Other thresholds", list(rows[0]), cells, note)
@@ -130,7 +117,9 @@ def _threshold_table(card: Scorecard) -> Table:
 def sections(summary: Table, card: Scorecard) -> list[Section]:
     mistakes: list[Picture | str] = [mistake_picture(mistake) for mistake in card.worst_mistakes]
     return [
-        Section("Summary", [summary, *([_threshold_table(card)] if card.sweep else [])]),
+        Section(
+            "Summary", [summary, *([_threshold_table(card, card.sweep)] if card.sweep else [])]
+        ),
         Section("Classes", [_class_table(card), confusion_table(card.pairs)]),
         Section("Worst mistakes", [LEGEND, *mistakes] if mistakes else ["None."]),
     ]
