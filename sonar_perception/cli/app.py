@@ -27,7 +27,8 @@ def build_app() -> Typer:
         rich_markup_mode=None,
     )
     for name in COMMANDS:
-        app.command()(getattr(import_module(f"sonar_perception.cli.{name}"), name))
+        command = getattr(import_module(f"sonar_perception.cli.{name}"), name)
+        app.command(short_help=command.__doc__.splitlines()[0])(command)  # Else it is cut short.
     app.add_typer(models.app, name="models")
     return app
 

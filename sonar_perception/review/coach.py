@@ -21,6 +21,7 @@ from sonar_perception.review.recordings import Library, Place
 from sonar_perception.sonar.frame import Frame
 
 MAX_LESSONS = 200  # Frames. Past this, an import would make every refit slow.
+GOLDEN_RATIO = (1 + 5**0.5) / 2
 CACHED_PROPOSALS = 256  # Frames.
 
 # For each frame: its boxes, and whether they are all that it holds.
@@ -131,7 +132,14 @@ def _limited(syllabus: Syllabus, snapshot: Snapshot, library: Library) -> Syllab
     ]
     kept = {*{label: p for p, (boxes, _) in syllabus.items() for _, label in boxes}.values()}
     for group in (edited, list(syllabus)):
-        rest = [place for place in group if place not in kept]
-        room = min(len(rest), MAX_LESSONS - len(kept))
-        kept.update(rest[index * len(rest) // room] for index in range(room))
+        rest = sorted((place for place in group if place not in kept), key=_turn)
+        kept.update(rest[: max(MAX_LESSONS - len(kept), 0)])
     return {place: lesson for place, lesson in syllabus.items() if place in kept}
+
+
+def _turn(place: Place) -> float:
+    """A low-discrepancy order. Any first part is evenly spread, and an edit swaps just one frame.
+
+    So the teacher's cache still serves for the others.
+    """
+    return place.number * GOLDEN_RATIO % 1

@@ -47,6 +47,7 @@ class RecordedSurvey:
         self._from_csv = csv_navigation(poses, settings) if poses else None
         self._sources: list[str] = []
         self._notes: list[str] = []
+        self._clocks = ""  # How the latest recording's stamps compare with its poses'.
         self._georeference: Georeference | None = None
         self._placed_before, self._frames = 0, 0
         self._is_ned, self._needs_globe = False, needs_globe
@@ -105,6 +106,9 @@ class RecordedSurvey:
         surveyor.navigation, self._placed_before = navigation, surveyor.placed
         surveyor.threshold = threshold
         self._sources.append(str(path))
+        last_pose = navigation.newest_stamp(first.frame_id)
+        self._clocks = f"Its first frame is stamped {first.stamp / SECOND:.1f} s"
+        self._clocks += f", and the last pose {last_pose / SECOND:.1f} s" if last_pose else ""
 
     def with_motion(self, frame: Frame) -> Frame:
         """The frame with its pose, for the tracker."""
@@ -150,8 +154,8 @@ class RecordedSurvey:
         if self._sources and surveyor.placed == self._placed_before:
             reason = next(iter(surveyor.reasons.most_common()), ("it has none",))[0]
             raise SonarError(
-                f"no frame of {self._sources[-1]} has a pose: {reason}. If the sonar has a clock "
-                "of its own, set clock_offset"
+                f"no frame of {self._sources[-1]} has a pose: {reason}. {self._clocks}. If the "
+                "sonar has a clock of its own, set clock_offset"
             )
         for reason, count in surveyor.reasons.items():
             self._note(

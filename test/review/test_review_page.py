@@ -135,6 +135,16 @@ def test_draw_edit_undo_and_reload(serve, visit, lesson_bag):
     assert boxes_of(client, 0) == [([x, y, width, height], "tire")]
 
 
+def test_the_next_box_is_not_ignored_like_the_last(serve, visit, lesson_bag):
+    page = visit(client := serve(lesson_bag))
+    drag(page, (150, 100), (200, 140))
+    name_it(page, "tire")
+    page.keyboard.press("r")
+    name_it(page, "ignore")
+    press(page, "b")
+    assert [name for _, name in boxes_of(client, 0)] == ["ignore", "tire"]
+
+
 def test_look_around(serve, visit, dive_bag, dive):
     page = visit(serve(dive_bag))
     page.keyboard.press("Space")

@@ -183,6 +183,19 @@ def test_the_launch_line_holds_all_that_the_node_needs(serve, run, dive_bag, tru
     ]
 
 
+def test_past_the_limit_an_edit_swaps_one_lesson(serve, run, dive_bag, monkeypatch):
+    monkeypatch.setattr("sonar_perception.review.coach.MAX_LESSONS", 8)
+    client = serve(dive_bag)
+    client.bench.import_labels("/sonar/regions", 1, complete=True)
+    before = {place.number for place in client.bench.coach.catch_up().syllabus}
+    assert len(before) == 8
+    assert np.diff([-1, *sorted(before), 20]).max() <= 5
+    edited = min(set(range(20)) - before)
+    client.draw(edited, [([200, 30, 9, 9], "background")], complete=False)
+    assert {place.number for place in client.bench.coach.catch_up().syllabus} - before == {edited}
+    assert client("status")["model"]["frames_left_out"] == 12
+
+
 def test_a_data_set_keeps_which_frames_are_complete(serve, lesson_bag, truth):
     client = serve(lesson_bag)
     client.draw(1, truth[1], complete=False)

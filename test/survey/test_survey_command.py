@@ -119,7 +119,7 @@ def test_what_cannot_work_is_refused_before_the_work(run, tmp_path, dive_bag):
         ([bag, "--no-track"], "needs tracks"),
         ([bag, "--regions", "frame"], "regions cannot be frame"),
         ([bag, bag], "given twice"),
-        ([bag, "--clock-offset", 50], "no frame of .* has a pose"),
+        ([bag, "--clock-offset", 50], r"no frame of .* has a pose: .* and the last pose \d"),
     ]:
         assert re.search(cause, run.fails("survey", *arguments, "--jobs", 1))
     assert (tmp_path / "old.csv").read_text() == "mine"

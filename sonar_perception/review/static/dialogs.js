@@ -1,7 +1,7 @@
 // Saving the model, importing, exporting, and renaming a class.
 import { post } from "./api.js";
 import { $, counted } from "./dom.js";
-import { recording, state, update } from "./state.js";
+import { nameAfter, recording, state, update } from "./state.js";
 import { inTurn, save } from "./sync.js";
 import { complain, toast } from "./toasts.js";
 
@@ -82,7 +82,7 @@ function renameClass() {
   $("rename-all").close();
   inTurn(async () => {
     await save("rename-class", { old, new: name });
-    update({ name });
+    update({ name: nameAfter(name) });
   });
 }
 

@@ -11,6 +11,7 @@ import {
   isUnnamed,
   items,
   kindOf,
+  nameAfter,
   selectedItem,
   state,
   update,
@@ -54,7 +55,7 @@ async function askAndRename(item) {
 async function giveName(item, name) {
   const { id } = await change(`name a box ${name}`, item, { name });
   const spelled = state.frame.labels.find((label) => label.id === id)?.name ?? name;
-  update({ selected: id, name: spelled === BACKGROUND ? state.name : spelled });
+  update({ selected: id, name: nameAfter(spelled) });
 }
 
 async function addBox(box, frame) {

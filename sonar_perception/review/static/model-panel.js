@@ -33,7 +33,7 @@ function nextStep() {
   if (state.frame && hasObjects())
     return [
       heading,
-      "Once every object here has a box, press Enter. All else then counts as background.",
+      "R renames a box. Once every object here has one, press Enter. All else is background.",
     ];
   if (kinds.includes("model"))
     return [
@@ -46,8 +46,9 @@ function nextStep() {
   ];
 }
 
-function scoreNote({ problem, check, taught, frames, frames_left_out: leftOut }) {
+function scoreNote({ problem, check, taught, teaching, frames, frames_left_out: leftOut }) {
   if (problem) return sentence(problem);
+  if (!taught && teaching) return "It is learning from your boxes.";
   if (!taught) return "It learns from your first box, and again after each edit.";
   if (!check)
     return "Complete a few more frames, and it is checked on frames that it did not learn from.";

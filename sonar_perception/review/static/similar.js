@@ -3,9 +3,9 @@ import { cropAddress, post } from "./api.js";
 import { $, counted, html, iconButton, setSource } from "./dom.js";
 import { pointOut } from "./navigation.js";
 import {
-  BACKGROUND,
   isProposal,
   isUnnamed,
+  nameAfter,
   onChange,
   recording,
   selectedItem,
@@ -61,7 +61,7 @@ async function labelMarked() {
   await save("label-all", { found: sightings(chosen), name });
   for (const match of chosen) match.done = true;
   toast(`Labelled ${counted(chosen.length, "object")} as ${name}`);
-  if (name !== BACKGROUND) update({ name });
+  update({ name: nameAfter(name) });
   await searchAgain();
 }
 

@@ -1,5 +1,6 @@
 // What the page knows. Every part draws itself from this, whenever it changes.
 export const BACKGROUND = "background";
+export const IGNORED = "ignore";
 export const FIRST_NAME = "object"; // Until a person gives one. An untaught model says it too.
 
 export const state = {
@@ -38,11 +39,14 @@ export const isProposal = (item) => item.type !== "label";
 
 export const isUnnamed = (item) => ["unknown", FIRST_NAME].includes(item.name);
 
+// The next box never takes a name that says "no object", since nothing would show that it did.
+export const nameAfter = (name) => ([BACKGROUND, IGNORED].includes(name) ? state.name : name);
+
 // Whose box this is, which decides its colour. In a complete frame, a carried box is checked.
 export function kindOf(item) {
   if (isProposal(item)) return "model";
   if (item.name === BACKGROUND) return "rejected";
-  if (item.name === "ignore") return "ignored";
+  if (item.name === IGNORED) return "ignored";
   return item.origin === "carried" && !state.frame.complete ? "carried" : "person";
 }
 
