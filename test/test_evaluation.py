@@ -7,7 +7,7 @@ from sklearn.svm import SVC
 
 import sonar_perception as sp
 from sonar_perception.datasets.dataset import Dataset, Example, Split
-from sonar_perception.evaluation import few_shot, mistakes, verdict
+from sonar_perception.evaluation import few_shot, mistakes, replay, verdict
 from sonar_perception.evaluation.detection import (
     Found,
     ScoredFrame,
@@ -303,3 +303,13 @@ def test_the_warning_outlives_extend_and_moving_crops(
         crop.rename(tmp_path / "set" / crop.parent.name / crop.name)
     run("teach", "set", "-o", "moved")
     assert "learned from this recording" in run("evaluate", dive_bag, "--model", "moved")
+
+
+def test_background_crops_are_not_held_against_a_model_without_that_class(model, examples):
+    crops, labels = examples
+    extra = (Example(crops[0], "Background"), Example(crops[1], labels[1].upper()))
+    data, taught = Dataset("set", extra, ""), model.teach(crops, labels)
+    [outcome] = replay.dataset_outcomes(data, taught, ())
+    assert outcome.truth[0].label == labels[1]
+    knowing = taught.extend(crops[:1], ["background"])
+    assert len(list(replay.dataset_outcomes(data, knowing, ()))) == 2

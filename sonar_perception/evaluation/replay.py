@@ -54,6 +54,8 @@ def recording_outcomes(
 def dataset_outcomes(data: Dataset, model: Model, ignored: Sequence[str]) -> Iterator[Outcome]:
     """Each crop as a frame of its own."""
     dropped, spelt = {label.casefold() for label in ignored}, Spellings(model.labels)
+    if spelt(BACKGROUND) not in model.labels:  # No name is the right answer, so none is scored.
+        dropped.add(BACKGROUND)
     for number, example in enumerate(data.examples):
         if example.label.casefold() not in dropped:
             crop = example.crop
