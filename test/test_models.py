@@ -16,9 +16,10 @@ from sonar_perception.models.card import Provenance
 from sonar_perception.models.catalogue import shipped_models
 from sonar_perception.models.onnx.channels_last import keep_channels_last
 from sonar_perception.models.onnx.graphs import read_graph
-from sonar_perception.models.onnx.int8 import quantise
+from sonar_perception.models.onnx.int8 import fold_for_integers, quantise
 from sonar_perception.models.onnx.runtime import Runtime
 from sonar_perception.reproduce import paper
+from sonar_perception.sonar.crops import resize
 
 from helpers import FIXTURES
 
@@ -170,3 +171,20 @@ def test_channels_last_gives_the_same_values(part, output, shape, replaced):
     keep_channels_last(graph)
     assert [node.op_type for node in graph.nodes].count(replaced) < before.count(replaced)
     np.testing.assert_allclose(answer(graph, noise(*shape)), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["squeezenet-96", "densenet121-96"])
+def test_lone_batch_norms_and_pools_run_in_int8_and_stay_near_the_floats(name, examples):
+    model, crops = sp.load_model(name), examples[0][:4]
+    pixels, tap = resize(crops, 96).astype(np.float32), model.taps[0]
+    graph = read_graph(model.encoder.graph, [tap])
+    exact = answer(graph, pixels)
+    graph.fold_batch_norms()
+    fold_for_integers(graph)
+    np.testing.assert_allclose(answer(graph, pixels), exact, atol=1e-3)
+    quantise(graph, model.encoder.card.int8_ranges)
+    left = [node.op_type for node in graph.nodes]
+    assert left.count("BatchNormalization") <= 1  # The tap's own may answer in floats.
+    assert "AveragePool" not in left
+    error = model.embed(crops) - exact.reshape(len(crops), -1)
+    assert 0 < np.linalg.norm(error) < 0.15 * np.linalg.norm(exact)

@@ -1,13 +1,14 @@
 """The range of each activation on training data, which lets a graph run in int8."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
+from onnx import NodeProto
 
 from sonar_perception.models.detector import network_inputs
 from sonar_perception.models.detector_design import DetectorDesign
 from sonar_perception.models.onnx.graphs import Graph, read_graph
-from sonar_perception.models.onnx.int8 import CLAMPS, without_pads
+from sonar_perception.models.onnx.int8 import CLAMPS, fold_for_integers
 from sonar_perception.models.onnx.runtime import Runtime
 from sonar_perception.records import Floats, Grey
 from sonar_perception.simulation.random_frames import random_frame
@@ -15,10 +16,12 @@ from sonar_perception.sonar.crops import resize
 
 Ranges = dict[str, tuple[float, float]]
 
-# The others are no quicker in int8: their batch norms stand apart from their convolutions.
-QUICKER_IN_INT8 = ("resnet20", "mobilenet", "compact")
+# MiniXception and the autoencoders have too few channels to gain from int8.
+QUICKER_IN_INT8 = ("resnet20", "mobilenet", "compact", "squeezenet", "densenet121")
 SAMPLES, BATCH = 256, 8
-ROUNDED = ("Conv", "Add", "Resize", *CLAMPS)
+COPIES = ("Resize", "MaxPool", "Concat")
+ROUNDED = ("Conv", "Add", *CLAMPS)
+ROUNDED_ON_THE_WAY = ("BatchNormalization", *COPIES)  # To a convolution.
 
 
 def encoder_ranges(stored: bytes, architecture: str, size: int, crops: Sequence[Grey]) -> Ranges:
@@ -40,6 +43,7 @@ def detector_ranges(stored: bytes, design: DetectorDesign, frames: Sequence[Grey
 def _ranges(stored: bytes, input_name: str, batches: Iterable[Floats]) -> Ranges:
     graph = read_graph(stored)
     graph.fold_batch_norms()
+    fold_for_integers(graph)
     names = _rounded_tensors(graph)
     graph.cut(names)
     session = Runtime().session(graph.serialise())
@@ -49,25 +53,51 @@ def _ranges(stored: bytes, input_name: str, batches: Iterable[Floats]) -> Ranges
     # One freak value must not coarsen the steps for all the others.
     lows, highs = np.quantile(extremes[..., 0], 0.1, 0), np.quantile(extremes[..., 1], 0.9, 0)
     ranges = dict(zip(names, zip(lows.tolist(), highs.tolist(), strict=True), strict=True))
-    for node in graph.nodes:
-        if node.op_type == "Resize":  # It only copies values, so it stays on its input's grid.
-            ranges[node.output[0]] = ranges[node.input[0]]
+    for group in _copies_of_each_other(graph, names):
+        lowest, highest = zip(*(ranges[name] for name in group), strict=True)
+        ranges |= dict.fromkeys(group, (min(lowest), max(highest)))
     return ranges
+
+
+def _copies_of_each_other(graph: Graph, names: Collection[str]) -> set[frozenset[str]]:
+    """Tensors that share one grid, so that a value is rounded once however often it is copied."""
+    groups: dict[str, frozenset[str]] = {}
+    for node in graph.nodes:
+        if node.op_type in COPIES:
+            linked = (name for name in (*node.input, *node.output) if name in names)
+            group = frozenset().union(*(groups.get(name, [name]) for name in linked))
+            groups |= dict.fromkeys(group, group)
+    return set(groups.values())
 
 
 def _rounded_tensors(graph: Graph) -> list[str]:
     """What lies between convolutions. A graph's last convolution answers in floats."""
-    nodes = without_pads(graph)
+    nodes = graph.nodes
     after: set[str] = set()
     for node in nodes:
         if node.op_type == "Conv" or (node.op_type != "Shape" and after.intersection(node.input)):
             after.update(node.output)
-    before = set(graph.outputs) & {n.output[0] for n in nodes if n.op_type in CLAMPS}
-    for node in reversed(nodes):
-        if node.op_type in ("Conv", "Gemm") or before.intersection(node.output):
-            before.update(node.input)
-    clamped = {node.input[0] for node in nodes if node.op_type in CLAMPS}
-    wanted = (after & before) - clamped
+    before = _leading_to(nodes, ("Conv", "Gemm"), _clamped_outputs(graph))
+    before_convolutions = _leading_to(nodes, ("Conv",), set())
+    wanted = after - {node.input[0] for node in nodes if node.op_type in CLAMPS}
     return [
-        node.output[0] for node in nodes if node.op_type in ROUNDED and node.output[0] in wanted
+        name
+        for node in nodes
+        if (name := node.output[0]) in wanted
+        and (
+            (node.op_type in ROUNDED and name in before)
+            or (node.op_type in ROUNDED_ON_THE_WAY and name in before_convolutions)
+        )
     ]
+
+
+def _clamped_outputs(graph: Graph) -> set[str]:
+    return set(graph.outputs) & {node.output[0] for node in graph.nodes if node.op_type in CLAMPS}
+
+
+def _leading_to(nodes: list[NodeProto], op_types: Collection[str], tensors: set[str]) -> set[str]:
+    """These tensors, and all that they or nodes of these types are made from."""
+    for node in reversed(nodes):
+        if node.op_type in op_types or tensors.intersection(node.output):
+            tensors = tensors.union(node.input)
+    return tensors

@@ -10,7 +10,7 @@ from onnx import NodeProto
 from onnx.helper import make_node
 
 from sonar_perception.models.onnx.graphs import Graph, attribute, to_int8
-from sonar_perception.models.onnx.int8 import CLAMPS
+from sonar_perception.models.onnx.int8 import CLAMPS, is_pointwise
 
 TO_LAST, TO_FIRST = (0, 2, 3, 1), (0, 3, 1, 2)
 
@@ -35,7 +35,7 @@ def keep_channels_last(graph: Graph) -> None:
                 replacement = _rounded_after_transposing(graph, clamp, node)
             elif resize and (source := maker(resize, "DequantizeLinear")):
                 replacement = _doubled(graph, source, resize, node) or replacement
-        elif is_float_convolution(node) and (source := maker(node, "DequantizeLinear")):
+        elif is_pointwise(graph, node) and (source := maker(node, "DequantizeLinear")):
             replacement = _as_matrix_product(graph, source, node) or replacement
         nodes += replacement
     graph.nodes = nodes
@@ -86,12 +86,8 @@ def _doubled(
 def _as_matrix_product(graph: Graph, source: NodeProto, conv: NodeProto) -> list[NodeProto] | None:
     """A last 1x1 convolution in integers, if its weights were stored as such."""
     [name], weight = conv.output, graph.weights[conv.input[1]]
-    defaults = {"strides": [1, 1], "pads": [0, 0, 0, 0], "group": 1}
-    is_plain = all(attribute(conv, key, usual) == usual for key, usual in defaults.items())
-    if weight.shape[2:] != (1, 1) or not is_plain or len(conv.input) < 3:
-        return None
     matrix, (values, scale) = f"{name}.matrix", to_int8(weight[..., 0, 0])
-    if not np.allclose(values * scale[:, None], weight[..., 0, 0]):
+    if len(conv.input) < 3 or not np.allclose(values * scale[:, None], weight[..., 0, 0]):
         return None
     return [
         graph.dequantiser(matrix, values.T, scale, axis=1),

@@ -132,18 +132,21 @@ class Graph:
             ):
                 kept.append(node)
                 continue
-            gamma, beta, mean, variance = (self.weights[name] for name in node.input[1:])
-            epsilon = attribute(node, "epsilon", 1e-5)
-            gain = gamma / np.sqrt(variance + np.float32(epsilon))
-            weight = self.weights[feeder.input[1]]
-            bias = self.weights[feeder.input[2]] if len(feeder.input) > 2 else 0
-            name = feeder.output[0] = node.output[0]
-            feeder.input[1:] = [
-                self.add_weight(f"{name}.weight", weight * per_channel(gain, weight)),
-                self.add_weight(f"{name}.bias", (bias - mean) * gain + beta),
-            ]
+            self.fold_into(feeder, node)
         self.nodes = kept
         self.cut(self.outputs)
+
+    def fold_into(self, conv: onnx.NodeProto, norm: onnx.NodeProto) -> None:
+        """Make a convolution give what the batch norm after it gave."""
+        gamma, beta, mean, variance = (self.weights[name] for name in norm.input[1:])
+        gain = gamma / np.sqrt(variance + np.float32(attribute(norm, "epsilon", 1e-5)))
+        weight = self.weights[conv.input[1]]
+        bias = self.weights[conv.input[2]] if len(conv.input) > 2 else 0
+        name = conv.output[0] = norm.output[0]
+        conv.input[1:] = [
+            self.add_weight(f"{name}.weight", weight * per_channel(gain, weight)),
+            self.add_weight(f"{name}.bias", (bias - mean) * gain + beta),
+        ]
 
     def serialise(self) -> bytes:
         graph = helper.make_graph(
