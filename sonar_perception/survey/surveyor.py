@@ -188,7 +188,8 @@ class Surveyor:
             except NoPoseError as error:
                 if may_wait and isinstance(error, LatePoseError) and self._is_worth_waiting():
                     break
-                outcome = error
+                # With its traceback it would hold the callers' frames until the next collection.
+                outcome = type(error)(str(error))
             self._waiting.popleft()
             self._tracks.keep_alive(seen.frame, seen.detections)
             if isinstance(outcome, Placement):

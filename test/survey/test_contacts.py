@@ -1,6 +1,8 @@
+import gc
 import math
 import shutil
 import sqlite3
+import weakref
 from contextlib import closing
 
 import msgspec
@@ -14,7 +16,7 @@ from sonar_perception.survey.contact import merged
 from sonar_perception.survey.messages import ContactList, alert_message
 
 from helpers import FIXTURES
-from scenery import Dive, Thing, lane, matrix, ns
+from scenery import Dive, Thing, frame_at, lane, matrix, ns
 
 EAST, WEST = lane((0, 0, 0), (12, 0, 0)), lane((22, 3, 0), (10, 3, 0))
 TIRE, CAN = Thing(12, 1), Thing(11, -1.5, label="can", size=0.3)
@@ -247,3 +249,15 @@ def test_merging_by_hand_pools_the_contacts():
     assert (both.id, both.sightings) == (second.id, first.sightings + second.sightings)
     assert both.position[1] == pytest.approx(1.5, abs=0.15)
     assert both.covariance[1][1] > first.covariance[1][1]
+
+
+def test_a_frame_that_cannot_be_placed_is_freed_at_once():
+    surveyor, frame = Dive().surveyor, frame_at(0)._replace(image=np.zeros((8, 8), np.uint8))
+    held = weakref.ref(frame.image)
+    gc.disable()
+    try:
+        surveyor.add(frame, [])
+        del frame
+        assert (surveyor.unplaced, held()) == (1, None)
+    finally:
+        gc.enable()
