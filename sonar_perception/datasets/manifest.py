@@ -17,6 +17,7 @@ import msgspec
 from sonar_perception.errors import SonarError, blamed_on
 from sonar_perception.io.versions import decode_versioned
 from sonar_perception.records import Box
+from sonar_perception.sonar.fan import Fan
 
 FORMAT = 2
 MANIFEST = "manifest.json"
@@ -48,6 +49,7 @@ class FrameRecord(msgspec.Struct):
     timed: bool
     complete: bool  # Every object in it has a box.
     regions: list[Region]
+    fan: Fan | None = None  # In the stored picture. Crops are turned by their bearing in it.
 
 
 class Manifest(msgspec.Struct):
