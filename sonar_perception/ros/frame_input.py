@@ -1,7 +1,8 @@
 """A subscription that follows its publisher's type and reliability."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from itertools import chain
 from typing import NamedTuple
 
 from rclpy.node import SubscriptionEventCallbacks
@@ -35,7 +36,7 @@ class FrameInput:
     def __init__(
         self,
         thread: CallbackThread,
-        on_frames: Callable[[list[Arrival]], None],
+        on_frames: Callable[[Iterable[Arrival]], None],
         on_lost: Callable[[int], None],
     ) -> None:
         self._thread, self._node = thread, thread.node
@@ -113,8 +114,8 @@ class FrameInput:
 
     def _subscribe(self, link: Link) -> None:
         def take(data: bytes) -> None:
-            waiting = (data, *take_waiting(self._subscription))
-            self._on_frames([Arrival.of(content, link.msgtype) for content in waiting])
+            waiting = chain([data], take_waiting(self._subscription))
+            self._on_frames(Arrival.of(content, link.msgtype) for content in waiting)
 
         reliability = ReliabilityPolicy.RELIABLE if link.reliable else ReliabilityPolicy.BEST_EFFORT
         events = SubscriptionEventCallbacks(

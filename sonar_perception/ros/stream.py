@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 
 from rclpy.node import Node
@@ -91,7 +91,7 @@ class Stream:
         self._input.follow(self._topic())
         self._recent.expire(time.monotonic())
 
-    def _on_frames(self, arrivals: list[Arrival]) -> None:
+    def _on_frames(self, arrivals: Iterable[Arrival]) -> None:
         for arrival in arrivals:
             self._health.arrived(arrival.frame_id, arrival.stamp, arrival.time)
             self._recent.add(arrival)

@@ -1,7 +1,7 @@
 """Callback groups with a thread each, so that a slow callback holds up only its own group."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from rclpy.callback_groups import CallbackGroup, MutuallyExclusiveCallbackGroup
@@ -76,12 +76,14 @@ class CallbackThread:
             self._executor.serve()
 
 
-def take_waiting(subscription: Subscription) -> list[bytes]:
-    """Empty a raw subscription's queue. The executor takes a whole round for each message."""
-    waiting = []
-    with subscription.handle:
-        for _ in range(subscription.qos_profile.depth):
-            if (taken := subscription.handle.take_message(subscription.msg_type, True)) is None:
-                break
-            waiting.append(taken[0])
-    return waiting
+def take_waiting(subscription: Subscription) -> Iterator[bytes]:
+    """Empty a raw subscription's queue. The executor takes a whole round for each message.
+
+    They come one by one, so that a backlog of large frames is never copied whole.
+    """
+    for _ in range(subscription.qos_profile.depth):
+        with subscription.handle:
+            taken = subscription.handle.take_message(subscription.msg_type, True)
+        if taken is None:
+            return
+        yield taken[0]
