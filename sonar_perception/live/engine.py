@@ -93,7 +93,11 @@ class Engine:
         or a lesson that falls between the two is left out.
         """
         decoders = Decoders(sensor)
-        journal = self._open_journal(settings) if reload else self.journal
+        journal = self.journal
+        if reload:
+            journal.drop_cache()  # Two models and a fit are the most that the node ever holds.
+            release_freed_memory()
+            journal = self._open_journal(settings)
         pipeline = _warm_pipeline(settings, journal)
         if decoders.settings == self._decoders.settings:
             decoders = self._decoders

@@ -116,6 +116,10 @@ class Journal:
         self.model.save(path)
         return path
 
+    def drop_cache(self) -> None:
+        """Free the networks' work on the lessons. The next lesson has to do it again."""
+        self._teacher = None
+
     def _start_from(self, released_count: int) -> None:
         self._base = self._released.model(released_count)
         self._teacher, self._released_count = None, released_count
