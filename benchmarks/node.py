@@ -4,7 +4,7 @@ import signal
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import count, pairwise
 from pathlib import Path
 
 import cv2
@@ -27,22 +27,31 @@ LESSONS = 50
 
 
 def _latencies(links: Sequence[Link], images: Sequence[Grey]) -> list[Timing]:
-    """Of each link; and last, of `Pipeline.process` alone in this process."""
+    """Of each link, and then of `Pipeline.process` in this process: back to back, and in turn.
+
+    Between two frames the caches go cold, for a node as for any program that waits for a sonar.
+    """
     for link in links:
         link.connect(images[0])
         link.wait(lambda: False, 0.5)
         link.latencies = []
+    pipeline, stamps, in_turn = Pipeline(), count(), []
+    pipeline.warm_up()
+
+    def seconds_alone(image: Grey) -> float:
+        started = time.perf_counter()
+        pipeline.process(Frame(image, next(stamps)))
+        return time.perf_counter() - started
+
     for image in images:
         for link in links:
             link.ask(image)
             time.sleep(PAUSE)
-    pipeline, own = Pipeline(), []
-    pipeline.warm_up()
-    for stamp, image in enumerate(images):
-        started = time.perf_counter()
-        pipeline.process(Frame(image, stamp))
-        own.append(time.perf_counter() - started)
-    return [*(Timing.of(link.latencies) for link in links), Timing.of(own)]
+        in_turn.append(seconds_alone(image))
+        time.sleep(PAUSE)
+    pipeline = Pipeline(pipeline.model)
+    back_to_back = list(map(seconds_alone, images))
+    return list(map(Timing.of, (*(link.latencies for link in links), back_to_back, in_turn)))
 
 
 def _while_teaching(frames: Sequence[LabelledFrame]) -> list[list[object]]:
@@ -73,10 +82,10 @@ def _while_teaching(frames: Sequence[LabelledFrame]) -> list[list[object]]:
         ]
 
 
-def _among_contacts(count: int) -> Timing:
+def _among_contacts(contacts: int) -> Timing:
     """Latency at 30 Hz on a survey that adds contacts, while someone reads them all."""
     survey = SimulatedSurvey(203, objects=12, lanes=1, lane_length=20, rate=10)
-    with tempfile.TemporaryDirectory() as folder, Link.to("mapping", count) as node:
+    with tempfile.TemporaryDirectory() as folder, Link.to("mapping", contacts) as node:
         survey.record(bag := Path(folder, "bag"))
         recording = open_source(bag)
         node.listen(CONTACTS_TOPIC, wire.DETECTIONS_3D, LATCHED)
@@ -100,16 +109,17 @@ def tables() -> Iterator[Table]:
         rows.append(["memory at 320x480, MB", round(ours.process.memory_info().rss / 1e6)])
         with Link.to("echo") as echo:
             with Link.to("eager") as eager:
-                mine, plain, bare, alone = _latencies([ours, eager, echo], small)
-            mine_large, bare_large, alone_large = _latencies([ours, echo], large)
-        rows.append(
-            ["320x480: latency over Pipeline.process", round(mine.median / alone.median, 2)]
-        )
+                mine, plain, bare, alone, in_turn = _latencies([ours, eager, echo], small)
+            mine_large, bare_large, alone_large, _ = _latencies([ours, echo], large)
+        for how, other in (("back to back", alone), ("in turn", in_turn)):
+            ratio = round(mine.median / other.median, 2)
+            rows.append([f"320x480: latency over Pipeline.process, {how}", ratio])
         yield compared(
             "Publish to features received",
             [
                 ("320x480, against eager resnet20-96 on one crop", mine, plain),
                 ("320x480, against Pipeline.process alone", mine, alone),
+                ("320x480, against the same in turn with the nodes", mine, in_turn),
                 ("320x480, against a node that only echoes", mine, bare),
                 ("1536x1024, against Pipeline.process alone", mine_large, alone_large),
                 ("1536x1024, against a node that only echoes", mine_large, bare_large),
