@@ -11,7 +11,7 @@ from sonar_perception.sonar.positions import AXES
 from sonar_perception.stamps import SECOND
 from sonar_perception.survey.contact import Contact, Matrix, Vector, as_matrix, as_vector, elect
 from sonar_perception.survey.passes import clarity, support
-from sonar_perception.survey.site import MIN_SIGHTINGS, MIN_SUPPORT
+from sonar_perception.survey.site import MIN_SIGHTINGS
 
 MEMORY = 2 * LOST_TRACK_SECONDS * SECOND  # Of a track after its last sighting.
 
@@ -92,8 +92,7 @@ class TrackAlerts:
             )
             tally.last_counted = frame.stamp
             tally.votes[detection.label] = tally.votes.get(detection.label, 0) + detection.score
-            is_confirmed = tally.sightings >= MIN_SIGHTINGS and tally.support >= MIN_SUPPORT
-            if is_confirmed and is_wanted(label := elect(tally.votes), names):
+            if tally.support >= MIN_SIGHTINGS and is_wanted(label := elect(tally.votes), names):
                 tally.alerted = True
                 score = (tally.votes.get(label) or max(tally.votes.values())) / tally.sightings
                 alerts.append(_track_alert(frame, detection, label, score))

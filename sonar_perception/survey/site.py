@@ -23,8 +23,7 @@ from sonar_perception.survey.contact import (
 from sonar_perception.survey.error_model import Errors, drift_variance
 from sonar_perception.survey.passes import Pass, Progress
 
-MIN_SIGHTINGS = 5
-MIN_SUPPORT = 3.5  # In clear sightings.
+MIN_SIGHTINGS = 5  # Clear ones. A faint one counts as a fraction.
 RETURN_SECONDS = 5  # After this long out of sight, an object is being passed again.
 SHARED_ERROR = 0.015  # Share of the length by which all passes may miss the centre alike.
 NOMINAL_ERRORS = Errors()
@@ -97,7 +96,7 @@ class Site(msgspec.Struct, eq=False):
 
     def is_confirmed(self) -> bool:
         passes = list(self.passes.values())
-        if self.sightings < MIN_SIGHTINGS or sum(one.support for one in passes) < MIN_SUPPORT:
+        if sum(one.support for one in passes) < MIN_SIGHTINGS:
             return False
         return any(one.motion == "still" for one in passes) or count_returns(passes) > 0
 

@@ -80,7 +80,7 @@ def test_a_flash_is_no_contact():
 
 
 @pytest.mark.parametrize(
-    ("objectness", "seconds", "count"), [(0.9, 1.2, 1), (0.6, 3, 0), (0.68, 5, 1)]
+    ("objectness", "seconds", "count"), [(0.9, 1.2, 1), (0.6, 3, 0), (0.68, 2.4, 0), (0.68, 5, 1)]
 )
 def test_an_echo_near_the_threshold_needs_a_longer_look(objectness, seconds, count):
     dive = Dive()
