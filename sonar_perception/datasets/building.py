@@ -14,7 +14,6 @@ from sonar_perception.datasets.writer import DatasetWriter
 from sonar_perception.errors import SonarError, blamed_on
 from sonar_perception.io import fingerprints
 from sonar_perception.io.labels.classes import UNLABELLED
-from sonar_perception.io.listing import printable
 from sonar_perception.io.sources.opening import open_source
 from sonar_perception.log import log
 from sonar_perception.models.lessons import Lesson
@@ -44,10 +43,8 @@ class Cutter:
         Without a `group`, the crops get their scene's when `finish` is called. A frame without
         boxes still helps to recognise its recording.
         """
-        prints, sources = (
-            fingerprints.telling_fingerprints(frame.image),
-            self.writer.manifest.sources,
-        )
+        prints = fingerprints.telling_fingerprints(frame.image)
+        sources = self.writer.manifest.sources
         sources[source] = fingerprints.sample([*sources.get(source, ()), *prints])
         if not boxes:
             return []
@@ -88,7 +85,7 @@ def cut_spans(cutter: Cutter, spans: Sequence[Span], settings: SensorSettings) -
     for number, span in enumerate(spans, 1):
         by_source[span.source].append((f"span-{number}", span))
     for source, groups in by_source.items():
-        empty, first, name = dict(groups), None, printable(source.resolve())
+        empty, first, name = dict(groups), None, str(source.resolve())
         for frame in open_source(source, settings):
             first = frame.stamp if first is None else first
             height, width = frame.image.shape

@@ -9,17 +9,12 @@ from sonar_perception.datasets.class_folders import class_files
 from sonar_perception.datasets.crop_reader import CropReader
 from sonar_perception.datasets.store import Records
 from sonar_perception.datasets.writer import writing_dataset
-from sonar_perception.errors import SonarError
-from sonar_perception.io.labels.annotations import IGNORED, Annotations
-from sonar_perception.io.labels.classes import UNLABELLED
+from sonar_perception.io.labels.annotations import IGNORED, Annotations, usable_boxes
 from sonar_perception.io.labels.lookup import find_annotations
-from sonar_perception.io.listing import printable
 from sonar_perception.io.sources.opening import Recording, open_source
-from sonar_perception.log import log
 from sonar_perception.models.lessons import Lesson
-from sonar_perception.records import BACKGROUND, Box, LabelledBox
+from sonar_perception.records import BACKGROUND, LabelledBox
 from sonar_perception.settings import SensorSettings
-from sonar_perception.sonar.crops import visible_part
 from sonar_perception.sonar.frame import Frame
 
 
@@ -32,32 +27,14 @@ def source_lessons(
 
 
 def recording_lessons(recording: Recording, annotations: Annotations) -> Iterator[Lesson]:
-    source = printable(recording.source.path.resolve())
+    source = str(recording.source.path.resolve())
     for number, frame in recording.numbered():
         if (listed := annotations.of(frame, number)) is not None:
-            visible = list(_visible(listed, frame, frame.name or str(number)))
-            yield Lesson(
-                frame,
-                [
-                    LabelledBox(box, label or UNLABELLED)
-                    for box, label in visible
-                    if label != IGNORED
-                ],
-                ignored=[box for box, label in visible if label == IGNORED],
-                source=source,
-            )
+            usable = usable_boxes(listed, frame, number)
+            objects = [one for one in usable if one.label != IGNORED]
+            ignored = [box for box, label in usable if label == IGNORED]
+            yield Lesson(frame, objects, ignored=ignored, source=source)
     annotations.check_all_matched()
-
-
-def _visible(boxes: Sequence[LabelledBox], frame: Frame, name: str) -> Iterator[LabelledBox]:
-    view = frame.upright()
-    for labelled in boxes:
-        try:
-            visible_part(Box(*view.from_frame(labelled.box)[0].tolist()), view.image.shape)
-        except SonarError as error:
-            log.warning(f"left out a box of frame {name}: {error}")
-        else:
-            yield labelled
 
 
 def write_lessons(folder: Path, lessons: Iterable[Lesson]) -> Counter[str]:

@@ -11,7 +11,6 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from sonar_perception.datasets import similarity
 from sonar_perception.datasets.building import Cutter, upright_crop
 from sonar_perception.errors import SonarError
-from sonar_perception.io.listing import printable
 from sonar_perception.io.sources.opening import Recording
 from sonar_perception.log import log
 from sonar_perception.models.embeddings import Int8, from_int8, normalise, to_int8
@@ -131,6 +130,6 @@ def cut_candidates(
         wanted[candidate.source, candidate.frame].append(LabelledBox(candidate.box, name))
     # A second reading costs less than holding every frame that might be wanted.
     for source, recording in enumerate(recordings):
-        name = printable(recording.source.path.resolve())
+        name = str(recording.source.path.resolve())
         for number, frame in recording.decoded():
             cutter.add(name, frame, wanted.get((source, number), []))

@@ -23,7 +23,7 @@ from sonar_perception.datasets.manifest import (
     source_alias,
 )
 from sonar_perception.io.fingerprints import telling_fingerprints
-from sonar_perception.io.listing import image_files, printable
+from sonar_perception.io.listing import image_files
 from sonar_perception.io.picture_files import pages_of
 from sonar_perception.settings import SensorSettings
 
@@ -89,5 +89,4 @@ def read_dataset(
             )
             examples.append(example)
     as_given.check_settings_were_used(all_decoded=all(example.recording for example in examples))
-    name = printable(folder.resolve().name)
-    return Dataset(name, tuple(examples), recordings=records.manifest.sources)
+    return Dataset(folder.resolve().name, tuple(examples), recordings=records.manifest.sources)
