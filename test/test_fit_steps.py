@@ -48,8 +48,6 @@ def test_what_makes_a_fit_credible():
     assert not credible(narrow, 0.8, flat)
     assert not credible(FAN._replace(near=232), picture=flat)  # Too little area.
     assert not credible(Fan(128, 120, 0, 45, -math.pi, math.pi), picture=flat)  # Too little span.
-    assert credible(FAN._replace(direction=0.3), picture=flat)
-    assert not credible(FAN._replace(direction=math.pi / 6), picture=flat)  # An upright side.
     fading = (120 + 9 * FAN.clearance(*np.indices(IMAGE.shape)[::-1])).clip(0, 255).astype("u1")
     assert not credible(picture=fading)
 
@@ -70,26 +68,6 @@ def test_pixels_are_read_where_points_lie():
     mask = np.pad(np.full((100, 50), 255, np.uint8), ((0, 0), (0, 50)))
     shares = fitting._lit_shares(mask, Fan(50, 100, 0, 90, -0.5, 0.5), np.array([30.0, 130.0]))
     assert shares.tolist() == [0.5, 0]
-
-
-@pytest.mark.parametrize(
-    ("steps", "has_fringe", "depth"),
-    [
-        ({0: 70}, False, 0),
-        ({0: 6, 3: 70}, False, 0),
-        ({0: 6, 3: 70}, True, 3),
-        ({-3: 2, 0: 6, 2: 70}, False, 2),  # A noisy outside shows a JPEG too.
-        ({0: 255, 3: 70}, False, 1.5),
-        ({1: 200, 5: 70}, True, 3),
-        ({0: 100, 3: 70}, False, 0),
-        ({}, True, 0),
-    ],
-)
-def test_the_depth_of_the_true_edge(steps, has_fringe, depth):
-    profiles = np.zeros((len(fitting.INSETS), 8, 1), int)
-    for inset, level in steps.items():
-        profiles[inset < fitting.INSETS] = level
-    assert fitting._edge_depth(profiles, has_fringe) == depth
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from sonar_perception.sonar.surround import Mask, square
 QUIET = 16  # Levels from the median, within which a pixel shows plain water.
 SHARP = 120  # Levels by which the rest of a drawn line stands out.
 MAX_COVER = 0.6  # Of the fan. What seems to cover more is no drawing.
+MIN_ADDED = 0.2  # Of the known drawings: the new pixels that call for another mask.
 PROBES, PROBE_TOLERANCE, STILL_DRAWN = 200, 24, 0.6
 
 
@@ -39,6 +40,9 @@ class Drawings:
     def are_in(self, image: Grey) -> bool:
         unchanged = np.abs(image.take(self._probes) - self._levels) <= PROBE_TOLERANCE
         return bool(np.count_nonzero(unchanged) >= STILL_DRAWN * len(unchanged))
+
+    def adds_to(self, known: "Drawings") -> bool:
+        return len(np.setdiff1d(self.pixels, known.pixels, True)) > MIN_ADDED * len(known.pixels)
 
     def inpainted(self, image: Grey) -> Grey:
         """Copying a neighbour keeps the speckle, which a blend would smooth into a new line."""

@@ -12,6 +12,8 @@ from sonar_perception.sonar.guesses import MIN_FOV, sector
 from sonar_perception.sonar.surround import Colour, closed, differs, square
 
 TOLERANCE = 6  # Levels by which JPEG moves a flat surround.
+DARK_SURROUND = 160  # A colour map's lowest level has no brighter channel.
+MAX_FOV = math.radians(60)  # A wider fan's echoes also narrow toward its corners and its far arc.
 MIN_SIDE = 96
 MIN_SPAN = 0.5  # A few echoes in a dark polar picture narrow too, but do not span this much of it.
 CLUSTER_GAP = 0.04  # Of the picture: echoes that lie closer belong together.
@@ -38,9 +40,12 @@ def estimate_fan(picture: Grey, surround: list[Colour]) -> Estimate | None:
     views = (np.ascontiguousarray(np.rot90(echoes, -turns)) for turns in range(4))
     wedges = {turns: wedge for turns, view in enumerate(views) if (wedge := _upright_wedge(view))}
     pointed = [turns for turns, (_, narrowing) in wedges.items() if narrowing <= POINTED]
-    if len(pointed) == 1:
+    # On a light surround, quiet water would show the outline.
+    is_dark = max(surround[0]) <= DARK_SURROUND
+    if is_dark and len(pointed) == 1 and wedges[pointed[0]][0].fan.fov <= MAX_FOV:
         fan, has_scale = wedges[pointed[0]][0]
-        return Estimate(_turned(fan, echoes.shape, pointed[0]), has_scale)
+        shape = np.rot90(echoes, pointed[0]).shape
+        return Estimate(fan.turned(shape, -pointed[0]), has_scale)
     # The usual way up serves for boxes, but gives no positions.
     return Estimate(wedges[0][0].fan, False) if 0 in wedges else None
 
@@ -112,13 +117,3 @@ def _side_slope(ahead: Table, aside: Table, height: int) -> float:
     """How steeply a side must leave the tip to hold all but a few stray echoes."""
     beyond_tip = ahead > NEAR_BAND * height
     return float(np.quantile(aside[beyond_tip] / ahead[beyond_tip], 0.998))
-
-
-def _turned(fan: Fan, shape: tuple[int, ...], turns: int) -> Fan:
-    """A fan of the picture after clockwise quarter turns, in the picture as it was."""
-    x, y = fan.apex_x, fan.apex_y
-    height, width = shape
-    x, y = ((x, y), (y, height - x), (width - x, height - y), (width - y, x))[turns]
-    return fan._replace(
-        apex_x=x, apex_y=y, direction=math.remainder(turns * QUARTER_TURN, math.tau)
-    )

@@ -15,6 +15,7 @@ Table = NDArray[Any]  # Of floats.
 Values = TypeVar("Values", float, Table)
 
 QUARTER_TURN = math.pi / 2
+LEVEL = 0.015  # Radians from a row or a column, within which a line runs along it.
 DEFAULT_VERTICAL_FOV = math.radians(20)  # The widest among the supported sonars.
 
 
@@ -40,6 +41,23 @@ class Fan(NamedTuple):
     def quarter_turns(self) -> int:
         """How many clockwise quarter turns of the picture bring the apex down."""
         return round(self.direction / QUARTER_TURN) % 4
+
+    @property
+    def is_tilted(self) -> bool:
+        """Whether it looks along neither the picture's rows nor its columns."""
+        return abs(math.remainder(self.direction, QUARTER_TURN)) > 1e-9
+
+    def is_level_at(self, bearing: float) -> bool:
+        """Whether a beam runs along a row or a column, as the edges of panels and grids do."""
+        return abs(math.remainder(self.direction + bearing, QUARTER_TURN)) < LEVEL
+
+    def turned(self, shape: tuple[int, ...], quarter_turns: int) -> "Fan":
+        """The fan after its picture, of this shape, is turned clockwise."""
+        (height, width), x, y = shape, self.apex_x, self.apex_y
+        places = (x, y), (height - y, x), (width - x, height - y), (y, width - x)
+        x, y = places[quarter_turns % 4]
+        direction = math.remainder(self.direction - quarter_turns * QUARTER_TURN, math.tau)
+        return self._replace(apex_x=x, apex_y=y, direction=direction)
 
     def axes(self) -> Table:
         """The matrix that takes x and y from the apex to forward and left."""

@@ -1,16 +1,19 @@
 """Finding the fan whose outline a picture shows, past the text and logos around it."""
 
 import math
+from collections.abc import Iterator
 from itertools import islice
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from sonar_perception.records import Grey
-from sonar_perception.sonar.fan import QUARTER_TURN, Fan, Table
+from sonar_perception.sonar.fan import Fan, Table
 from sonar_perception.sonar.outline_fit import FULL_SUPPORT, Fit, Outline
-from sonar_perception.sonar.surround import Colour, foregrounds, large_shapes
+from sonar_perception.sonar.rivals import has_rival
+from sonar_perception.sonar.strokes import stroke_guesses
+from sonar_perception.sonar.surround import TOLERANCES, Colour, differs, foregrounds, large_shapes
+from sonar_perception.sonar.tracing import Trace, trace
 
 MIN_AREA, MIN_SPAN = 0.05, 0.4  # Of a fan, as shares of the picture and of one of its sides.
 CROP_SIDE = 128  # A smaller picture is likely a crop, so only a flawless upright fan counts in it.
@@ -19,26 +22,44 @@ MIN_FILLING, MAX_SPILL = 0.3, 0.12
 NEAR_DEPTH = 12  # Pixels for which the echoes last behind a near arc.
 NARROW = math.radians(18)  # A narrower fan needs a flawless outline, or it may be a rectangle.
 POINTS = 64
-INSETS = np.arange(-3.75, 14, 0.5)  # Pixels inside the fitted outline, where its edge is sought.
-STROKE_CONTRAST = 45  # Levels by which a drawn outline stands out.
-CRISP_SUPPORT, MAX_FRINGE = 0.98, 8  # A less crisp outline may be a fringe, this many pixels deep.
+MIN_STROKES_SIDE = 200  # A smaller picture has too few strokes to guess from.
+CLEAR_SUPPORT = 0.8  # A fan that is traced along this much of its outline ends the search.
 
 
-def fit_fan(picture: Grey, surround: list[Colour]) -> Fan | None:
+def fit_fan(picture: Grey, surround: list[Colour]) -> Trace | None:
     """The fan of a grey or BGR picture, or None if no outline shows."""
-    best: Fit | None = None
+    best: Trace | None = None
+    for rough in _rough_fans(picture, surround):
+        found = trace(picture, rough)
+        if not found or not _is_large(found.fan, picture.shape):
+            continue
+        # A smaller fan within the first may be no more than a band of even brightness.
+        is_better = not best or found.support * found.fan.far > best.support * best.fan.far
+        if is_better and not has_rival(picture, found.fan):
+            best = found
+        if best and best.support >= CLEAR_SUPPORT:
+            break
+    return best
+
+
+def _rough_fans(picture: Grey, surround: list[Colour]) -> Iterator[Fan]:
     is_small = min(picture.shape[:2]) < CROP_SIDE
     for mask in islice(foregrounds(picture, surround), 2 * len(surround) if is_small else None):
         for shape in large_shapes(mask, MIN_AREA):
             fit = Outline(shape).fit() if shape.any() else None
-            if not fit or not _is_credible(fit, picture, mask):
-                continue
-            # A smaller fan within the first may be no more than a band of even brightness.
-            if not best or fit.support * fit.fan.far > best.support * best.fan.far:
-                best = fit._replace(fan=_with_near_arc(fit.fan, mask))
-            if best.support >= FULL_SUPPORT:
-                return _on_the_edge(picture, best)
-    return _on_the_edge(picture, best) if best else None
+            if fit and _is_credible(fit, picture, mask):
+                yield _with_near_arc(fit.fan, mask)
+    if max(picture.shape[:2]) >= MIN_STROKES_SIDE:
+        lit = differs(picture, surround, TOLERANCES[2])
+        for fan in stroke_guesses(picture):
+            if _is_large(fan, picture.shape):
+                yield _with_near_arc(fan, lit)
+
+
+def _is_large(fan: Fan, shape: tuple[int, ...]) -> bool:
+    area, size = fan.fov / 2 * (fan.far**2 - fan.near**2) / fan.stretch, np.array(shape[1::-1])
+    spans = np.ptp(fan.outline(), axis=0) >= MIN_SPAN * size
+    return bool(area >= MIN_AREA * size.prod() and spans.any())
 
 
 def _at(picture: Grey, points: Table) -> Grey:
@@ -59,15 +80,7 @@ def _is_credible(fit: Fit, picture: Grey, mask: Grey) -> bool:
     fan, is_flawless = fit.fan, fit.support >= FULL_SUPPORT
     if min(mask.shape) < CROP_SIDE and (not is_flawless or fan.direction or fan.fov > math.pi):
         return False
-    if fan.fov / 2 * (fan.far**2 - fan.near**2) / fan.stretch < MIN_AREA * mask.size:
-        return False
-    if (np.ptp(fan.outline(), axis=0) < MIN_SPAN * np.array(mask.shape[::-1])).all():
-        return False
-    # A tilted fan with a level or upright side has more likely borrowed it from a panel.
-    sides = (fan.direction + bearing for bearing in (fan.bearing_min, fan.bearing_max))
-    if fan.direction % QUARTER_TURN and any(
-        abs(math.remainder(s, QUARTER_TURN)) < 0.01 for s in sides
-    ):
+    if not _is_large(fan, mask.shape):
         return False
     if not is_flawless and fan.fov < NARROW:
         return False
@@ -94,31 +107,3 @@ def _with_near_arc(fan: Fan, mask: Grey) -> Fan:
     start = int(lasting.argmax())
     is_arc = start > NEAR_DEPTH and shares[start + 2] - shares[start - 3] > 0.5
     return fan._replace(near=float(start) if is_arc else 0.0)
-
-
-def _on_the_edge(picture: Grey, fit: Fit) -> Fan:
-    """The fan without a JPEG's fringe, or the outer half of a drawn outline.
-
-    A pixel or two on the sides of a narrow fan move its apex by ten.
-    """
-    fan = fit.fan
-    rings = np.array([fan.parts(POINTS, inset) for inset in INSETS])
-    profiles = [np.atleast_3d(_at(picture, rings[:, part])).astype(int) for part in (0, 2, 3)]
-    arc, *sides = (_edge_depth(profile, fit.support < CRISP_SUPPORT) for profile in profiles)
-    shift = sum(sides) / 2 / math.sin(fan.fov / 2) if fan.fov < math.pi else 0
-    x, y = fan.from_polar(shift, 0.0).tolist()
-    near = max(0, fan.near + arc - shift) if fan.near else 0.0
-    return fan._replace(apex_x=x, apex_y=y, near=near, far=fan.far - arc - shift)
-
-
-def _edge_depth(profiles: NDArray[np.int_], has_fringe: bool) -> float:
-    """How far in the true edge lies, from a row of pixels along the outline at each inset."""
-    # A drawn line is brighter than what lies on both sides of it.
-    brightness = np.median(profiles.mean(axis=2), axis=1)
-    is_line = brightness >= max(brightness[0], brightness[-1]) + STROKE_CONTRAST
-    if is_line.any():
-        return float(INSETS[is_line].mean())
-    rise = np.median(np.abs(profiles - profiles[0]).max(axis=2)[INSETS < MAX_FRINGE], axis=1)
-    first = INSETS[np.argmax(rise > 0.35 * rise.max())]
-    is_noisy = (profiles[INSETS < -1] != profiles[0]).mean() > 0.2
-    return float(first) - 0.25 if (has_fringe or is_noisy) and rise.any() else 0.0

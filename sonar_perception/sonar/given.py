@@ -11,7 +11,7 @@ from sonar_perception.settings import SensorSettings
 from sonar_perception.sonar.beams import Beams, PolarPicture
 from sonar_perception.sonar.fan import Fan
 from sonar_perception.sonar.layout import Layout
-from sonar_perception.sonar.wording import fan_axis_of
+from sonar_perception.sonar.wording import UNPLACED, unplaced
 
 OF_PINGS = ("beam_major", "y_is_port", "sound_speed")
 OF_POLAR = ("far_first", "beam_spacing", "range_along")
@@ -80,9 +80,5 @@ def check_for_fan(settings: SensorSettings, layout: Layout) -> None:
     settings.refuse_unused(OF_POLAR, "these pictures show a fan. If they are polar, set layout")
     if not settings.range_max:
         settings.refuse_unused(OF_POSITIONS, "a drawn fan gives positions only with range_max")
-    elif layout.origin == "unscaled":
-        raise SonarError(
-            "the echoes narrow as a fan's do, but its outline does not show, so range_max cannot "
-            f"place them. Set fan_axis (perhaps {fan_axis_of(layout.fan)}) and fov, and check "
-            "them with inspect. If the picture is polar, set layout to polar"
-        )
+    elif layout.origin in UNPLACED:
+        raise SonarError(unplaced(layout))

@@ -14,8 +14,9 @@ from sonar_perception.sonar.graticule import LineWatch
 from sonar_perception.sonar.lettering import find_logos
 from sonar_perception.sonar.surround import Colour, Mask, differs, square
 
-# How the fan is known: from its outline, from the user, or from echoes that show its scale or not.
-Origin = Literal["fitted", "given", "estimated", "unscaled"]
+# How the fan is known: from its outline, exactly or roughly; from the user; or from echoes that
+# show its scale or not.
+Origin = Literal["fitted", "rough", "given", "estimated", "unscaled"]
 
 BLACK = 3  # A surround up to this level needs no masking at the fan's very edge.
 MAX_NOISE = 24  # Levels by which a JPEG may move the surround next to the fan.
@@ -104,7 +105,7 @@ class Layout:
         if is_alarmed or self.frames >= self._next_search:
             found = find_drawings(masked, self.fan, self._inside, self._marks(image, foreign()))
             # A mask that is about the same is kept, so that a frame always decodes alike.
-            if found and (not self.drawings or len(found.pixels) > 1.2 * len(self.drawings.pixels)):
+            if found and (not self.drawings or found.adds_to(self.drawings)):
                 self.drawings, cleaned = found, found.inpainted(masked)
             elif is_alarmed:
                 self._next_watch = self.frames + QUIET_FRAMES

@@ -6,13 +6,15 @@ from sonar_perception.records import Grey
 from sonar_perception.sonar.faded import estimate_fan
 from sonar_perception.sonar.fan import Fan
 from sonar_perception.sonar.fitting import fit_fan
-from sonar_perception.sonar.layout import Layout
+from sonar_perception.sonar.layout import Layout, Origin
 from sonar_perception.sonar.outline_fit import MIN_RADIUS
 from sonar_perception.sonar.surround import CELLS, flat_cells, is_framed, surround_colours
 
 SETTLED = 2  # Frames that must agree before they speak for one that does not show its layout.
 MAX_LAYOUTS = 6
+MAX_ERROR = 0.01  # Of the range. A fan that is placed less surely gives no positions.
 CHANGED_CELLS = 0.1  # The share of a picture that must turn flat or rough to call for a new fit.
+RETRY_ROUGH = 16  # Frames after which a rough fan is fitted again.
 RETRY_PERIOD = 256  # Frames after which a stream with no fan is searched again anyway.
 
 
@@ -26,7 +28,7 @@ class Layouts:
     def __init__(self, given: Fan | None = None, *, unrelated: bool = False) -> None:
         self._given, self._unrelated = given, unrelated
         self._known: list[Layout] = []
-        self._misses = 0
+        self._misses = self._rough = 0
         self._was_flat, self._was_rough = np.zeros((2, CELLS, CELLS), bool)  # With no fan found.
         self._polar = 0  # Frames that were taken for polar.
 
@@ -49,6 +51,10 @@ class Layouts:
             return self._known[0]
         roomy = []
         for layout in self._known:
+            # A clearer frame may yet place a fan that gives no positions.
+            self._rough += layout.origin == "rough"
+            if layout.origin == "rough" and self._rough % RETRY_ROUGH == 1:
+                continue
             outer, inner = layout.lit_shares(picture)
             if layout.contains(outer):
                 if layout.is_filled_like(inner):
@@ -64,6 +70,7 @@ class Layouts:
                     layout.accept(inner)
                 return layout if layout.frames >= SETTLED or found else None
         if found and (found.origin == "fitted" or not self._unrelated):
+            self._known = [known for known in self._known if known.origin != "rough"]
             if len(self._known) == MAX_LAYOUTS:
                 self._known.remove(min(self._known, key=lambda layout: layout.frames))
             # An outline is better evidence than echoes, so estimates are asked last.
@@ -84,8 +91,9 @@ class Layouts:
 
     def _searched(self, picture: Grey) -> Layout | None:
         surround, found = surround_colours(picture), None
-        if fan := fit_fan(picture, surround):
-            found = Layout(picture, fan, surround, "fitted")
+        if traced := fit_fan(picture, surround):
+            origin: Origin = "fitted" if traced.error <= MAX_ERROR else "rough"
+            found = Layout(picture, traced.fan, surround, origin)
         elif estimate := estimate_fan(picture, surround):
             found = Layout(
                 picture, estimate.fan, surround, "estimated" if estimate.has_scale else "unscaled"
@@ -101,6 +109,6 @@ class Layouts:
 def _outranks(known: Layout, found: Layout) -> bool:
     """Whether a known layout that has room for a picture serves it better than its own."""
     if found.origin != "fitted":
-        return known.origin in ("fitted", "estimated") or found.origin == "unscaled"
+        return known.origin in ("fitted", "estimated") or found.origin in ("rough", "unscaled")
     is_cut_short = known.shares_apex_with(found.fan) and abs(known.fan.fov - found.fan.fov) < 0.05
     return known.origin == "fitted" and known.frames >= SETTLED and is_cut_short

@@ -8,7 +8,8 @@ import numpy as np
 
 from sonar_perception.records import Grey
 from sonar_perception.sonar.fan import QUARTER_TURN, Fan, Table
-from sonar_perception.sonar.guesses import MIN_FOV, guesses, sector
+from sonar_perception.sonar.guesses import MIN_FOV, guesses
+from sonar_perception.sonar.least_squares import adjusted, free_steps
 
 MIN_RADIUS = 24  # Pixels.
 MAX_NEAR = 0.9  # The near arc's radius over the far one's.
@@ -74,7 +75,7 @@ class Outline:
         for start in starts:
             fan = self._refined(start, stretching=stretching) if self._cost(start) < 0.8 else None
             fit = self._judged(fan) if fan else None
-            if fan and fan.direction % QUARTER_TURN and not (fit and fit.support >= TILT_SUPPORT):
+            if fan and fan.is_tilted and not (fit and fit.support >= TILT_SUPPORT):
                 fit = self._aligned(fan, stretching=stretching)
             if fit and (best is None or fit.support > best.support):
                 best = fit
@@ -114,32 +115,15 @@ class Outline:
         )
 
     def _refined(self, fan: Fan, *, stretching: bool, turning: bool = True) -> Fan | None:
-        """Iteratively reweighted least squares, so that what touches the fan has no say."""
-
-        def fan_of(values: Table) -> Fan:
-            near, far, half_fov, direction, stretch = values[2:].tolist()
-            return sector(values[:2], near, far, half_fov, direction, stretch)
-
-        values = np.array([*fan[:4], fan.bearing_max, fan.direction, fan.stretch])
-        # Each is a step that moves the outline by about a pixel.
-        steps = np.diag([1, 1, 1, 1, *[1 / fan.far] * 3])[[True] * 5 + [turning, stretching]]
-        for scale in ANNEALING:
-            residuals = self._residuals(fan_of(values))
-            moved = [self._residuals(fan_of(values + step / 20)) for step in steps]
-            jacobian = (moved - residuals) * 20
-            weights = (1 - (residuals / (scale * self._tolerance)) ** 2).clip(0) ** 2
-            # The damping holds still what no point bears on, such as a near arc out of view.
-            normal = (jacobian * weights) @ jacobian.T + 1e-3 * np.eye(len(steps))
-            values -= np.linalg.solve(normal, jacobian @ (weights * residuals)) @ steps
-            if not self._is_plausible(fan_of(values)):
-                return None
+        steps = free_steps(fan, turning=turning, stretching=stretching)
+        fan = adjusted(fan, self._residuals, steps, [s * self._tolerance for s in ANNEALING])
+        if not self._is_plausible(fan):
+            return None
         # Sides that run along the picture's edge show nowhere, and are free to wander.
-        if (
-            abs(values[4] - QUARTER_TURN) < 2 * ALIGNED
-            and not self._in_view(values[None, :2], 3)[0]
-        ):
-            values[4] = QUARTER_TURN
-        return _snapped(fan_of(values))
+        is_half_disc = abs(fan.bearing_max - QUARTER_TURN) < 2 * ALIGNED
+        if is_half_disc and not self._in_view(np.array([fan[:2]]), 3)[0]:
+            fan = fan._replace(bearing_min=-QUARTER_TURN, bearing_max=QUARTER_TURN)
+        return _snapped(fan)
 
     def _judged(self, fan: Fan) -> Fit | None:
         """The fan with its support, unless too little of its far arc or of a side shows."""

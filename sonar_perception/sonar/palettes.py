@@ -18,7 +18,7 @@ MIN_KNOT_COLOURS = 3
 BLACK_REACH = 48  # A learned map that passes this near black starts there.
 # BGR to luma and two chroma axes. JPEG and video blur chroma, so it counts for less.
 LUMA = np.array([0.114, 0.587, 0.299], np.float32)
-_PERCEIVED = np.array([2 * LUMA, ((1, 0, 0) - LUMA) / 2, ((0, 0, 1) - LUMA) / 2], np.float32).T
+PERCEIVED = np.array([2 * LUMA, ((1, 0, 0) - LUMA) / 2, ((0, 0, 1) - LUMA) / 2], np.float32).T
 
 
 class Palette(NamedTuple):
@@ -28,7 +28,7 @@ class Palette(NamedTuple):
 
     def nearest(self, colours: Grey) -> tuple[Grey, Floats]:
         """The level that each colour is nearest to, and how far from it the colour lies."""
-        points, entries = colours @ _PERCEIVED, self.colours @ _PERCEIVED
+        points, entries = colours @ PERCEIVED, self.colours @ PERCEIVED
         nearest: Indices = ((entries**2).sum(axis=1) - 2 * points @ entries.T).argmin(axis=1)
         return self.levels[nearest], np.linalg.norm(points - entries[nearest], axis=1)
 

@@ -11,9 +11,14 @@ APEX_PLACES = ("down", "to the right", "up", "to the left")  # By quarter turns.
 PORT_PLACES = ("left", "bottom", "right", "top")
 ORIGINS = {
     "fitted": "fitted to its outline",
+    "rough": "fitted to its outline, but not to 1% of the range (positions need fan_axis and fov)",
     "given": "as fan_axis gives it",
     "estimated": "estimated from its echoes, since no outline shows",
     "unscaled": "guessed from its echoes (positions need fan_axis and fov)",
+}
+UNPLACED = {
+    "rough": "the fan's outline is too small, blurred or hidden to give 1% of the range",
+    "unscaled": "the echoes narrow as a fan's do, but its outline does not show",
 }
 DISAGREEMENT = 0.1  # Between a setting and the picture: of the opening angle, or of the range.
 
@@ -26,8 +31,17 @@ def no_fan(shape: tuple[int, ...], settings: SensorSettings) -> str:
         )
     return (
         f"the {shape[1]}x{shape[0]} image has no fan outline. If it is polar, set sensor, or fov "
-        "and range_max. If it is a fan or part of one, set layout to fan. If it is a crop of one "
-        "object, set regions to frame"
+        "and range_max. If it is a fan or part of one, set layout to fan, or for positions "
+        "fan_axis and fov. If it is a crop of one object, set regions to frame"
+    )
+
+
+def unplaced(layout: Layout) -> str:
+    """For a fan that serves for boxes alone."""
+    return (
+        f"{UNPLACED[layout.origin]}, so range_max cannot place the echoes. Set fan_axis (perhaps "
+        f"{fan_axis_of(layout.fan)}) and fov (perhaps {math.degrees(layout.fan.fov):.0f}), and "
+        "check them with inspect. If the picture is polar, set layout to polar"
     )
 
 
