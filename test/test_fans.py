@@ -23,6 +23,7 @@ from fans import (
 
 import sonar_perception as sp
 from sonar_perception import SonarError
+from sonar_perception.datasets.watertank import load_frames
 from sonar_perception.settings import SensorSettings
 from sonar_perception.sonar.crops import cut
 from sonar_perception.sonar.decoder import Decoder
@@ -119,7 +120,7 @@ def test_panels_and_margins_move_boxes_and_not_positions():
     assert target_box(frame.image) == tuple(np.add(target_box(IMAGE), (200, 60, 0, 0)))
     assert_in_place(frame)
     view = frame.upright()
-    assert (view.left, view.top, view.zoom) == (208, 68, 1)
+    assert (view.left, view.top) == (208, 68)
     np.testing.assert_array_equal(view.image, IMAGE[8:-8, 8:-8])
 
 
@@ -184,7 +185,6 @@ def test_a_drawn_outline_is_centred_on_the_edge():
 def test_a_full_circle_has_targets_astern():
     frame = decode(draw_fan(360, 150, target=(5.66, np.radians(-135))).image, range_max=RANGE)
     assert_in_place(frame, (-4, -4))
-    assert frame.upright().zoom == 3.2
 
 
 def test_a_plain_fan_is_its_own_upright_view():
@@ -410,8 +410,7 @@ def test_didson_exports(video, range_max, apex_y, fov):
 @needs_data
 def test_real_fans_keep_their_pixels_and_real_polar_pictures_are_no_fans():
     stream = decoder()
-    for file in sorted(DATA.glob("marine-debris/watertank-segmentation/Images/*.png"))[::20]:
-        picture = cv2.imread(str(file), cv2.IMREAD_UNCHANGED)
+    for picture, *_ in load_frames(DATA / "marine-debris", "train")[::15]:
         frame = stream.decode(RawFrame(picture))
         np.testing.assert_array_equal(frame.image, picture)
         assert math.degrees(frame.fan.fov) == pytest.approx(30, abs=1)  # An ARIS Explorer 3000's.

@@ -17,9 +17,9 @@ from sonar_perception.io.labels.classes import UNLABELLED
 from sonar_perception.io.sources.opening import open_source
 from sonar_perception.log import log
 from sonar_perception.models.lessons import Lesson
-from sonar_perception.records import BACKGROUND, Box, Grey, LabelledBox
+from sonar_perception.records import BACKGROUND, Box, LabelledBox
 from sonar_perception.settings import SensorSettings
-from sonar_perception.sonar.crops import check_inside, cut, visible_part
+from sonar_perception.sonar.crops import check_inside, visible_part
 from sonar_perception.sonar.frame import Frame
 from sonar_perception.stamps import SECOND
 
@@ -48,13 +48,13 @@ class Cutter:
         sources[source] = fingerprints.sample([*sources.get(source, ()), *prints])
         if not boxes:
             return []
-        names, image = [], frame.upright().image
+        names, view = [], frame.upright()
         objects = [box for box, label in boxes if label != BACKGROUND]
-        number = None if group else self._scenes.add(source, frame.stamp, image, objects)
+        number = None if group else self._scenes.add(source, frame.stamp, view.image, objects)
         for box, label in boxes:
             place = visible_part(box, frame.image.shape)
             record = CropRecord(source, frame.stamp, place, group, prints)
-            names.append(self.writer.add(upright_crop(frame, box), label or UNLABELLED, record))
+            names.append(self.writer.add(view.crop(box), label or UNLABELLED, record))
             if number is not None:
                 self._without_group.append((record, number))
         return names
@@ -68,11 +68,6 @@ class Cutter:
         for name, record in manifest.crops.items():
             record.group += marks.setdefault(record.group, name[name.index("-") : -len(".png")])
             record.fingerprints += tuple(manifest.sources[record.source][:1])
-
-
-def upright_crop(frame: Frame, box: Box) -> Grey:
-    """Turned as the upright view is, so that shadows fall upwards."""
-    return np.rot90(cut(frame.image, box), -frame.fan.quarter_turns if frame.fan else 0)
 
 
 def as_boxes(rows: ArrayLike) -> list[Box]:
@@ -128,7 +123,13 @@ def cut_lessons(cutter: Cutter, lessons: Iterable[Lesson], backgrounds: int = 1)
             doubt = frame.doubt
         else:
             record = FrameRecord(
-                lesson.source, frame.stamp, frame.name, frame.timed, lesson.complete, regions
+                lesson.source,
+                frame.stamp,
+                frame.name,
+                frame.timed,
+                lesson.complete,
+                regions,
+                view.fan,
             )
             cutter.writer.add_frame(view.image, record)
     if doubt:

@@ -64,7 +64,9 @@ def stored_lessons(folder: Path) -> list[Lesson]:
                 boxes.append(LabelledBox(region.box, label))
             elif not region.is_patch:
                 ignored.append(region.box)
-        frame = Frame(reader.read(file), record.stamp, name=record.name, timed=record.timed)
+        frame = Frame(
+            reader.read(file), record.stamp, name=record.name, timed=record.timed, fan=record.fan
+        )
         lessons.append(
             Lesson(frame, boxes, complete=record.complete, ignored=ignored, source=record.source)
         )

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.cluster.hierarchy import fcluster, linkage
 
 from sonar_perception.datasets import similarity
-from sonar_perception.datasets.building import Cutter, upright_crop
+from sonar_perception.datasets.building import Cutter
 from sonar_perception.errors import SonarError
 from sonar_perception.io.sources.opening import Recording
 from sonar_perception.log import log
@@ -45,7 +45,7 @@ def _proposals(
             ranked = np.sort(np.pad(probabilities, ((0, 0), (2, 0))))
             margins = (ranked[:, -1] - ranked[:, -2]).tolist()
             embeddings = to_int8(normalise(regions.features))
-            signatures = similarity.crop_signatures([upright_crop(frame, b) for b in regions.boxes])
+            signatures = similarity.crop_signatures(list(map(frame.upright().crop, regions.boxes)))
             for row, box in enumerate(regions.boxes):
                 embedding, label = embeddings[row].copy(), answers[row].label
                 yield (

@@ -13,9 +13,9 @@ from sonar_perception.models.embeddings import Int8, embed_int8
 from sonar_perception.models.encoder import Encoder
 from sonar_perception.models.lessons import Scene
 from sonar_perception.models.refiner import context_crops, detector_proposals
+from sonar_perception.models.sectors import detector_for
 from sonar_perception.models.teaching import augmented
-from sonar_perception.records import Box, Floats, Grey
-from sonar_perception.sonar.crops import cut
+from sonar_perception.records import Floats, Grey
 
 # The deviation of the offsets from a drawn box to a found one, and a limit that keeps it near.
 BOX_ERROR, MAX_ERROR = np.array([0.1, 0.1, 0.18, 0.18]), 0.3
@@ -45,7 +45,7 @@ class LessonCache:
         return self.get(
             (scene.digest, "proposals"),
             lambda: detector_proposals(
-                self.detector, scene.image, self._detail * scene.zoom, MAX_PROPOSALS
+                detector_for(self.detector, scene.fan), scene.image, self._detail, MAX_PROPOSALS
             ),
         )
 
@@ -69,7 +69,7 @@ class LessonCache:
                 random = np.random.default_rng([copy, zlib.crc32(box.tobytes())])
                 error = (random.normal(size=(1, 4)) * BOX_ERROR).clip(-MAX_ERROR, MAX_ERROR)
                 [loose] = apply_offsets(box[None], error.astype(np.float32) * (copy >= 2)).tolist()
-                yield augmented(cut(scene.image, Box(*loose)), copy % 2)
+                yield augmented(scene.crop(loose), copy % 2)
 
         return self._rows((scene.digest, "example", copy), scene.boxes, crops)
 

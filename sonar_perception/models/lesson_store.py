@@ -10,6 +10,7 @@ from sonar_perception.io.fingerprints import fingerprint
 from sonar_perception.io.versions import decode_versioned
 from sonar_perception.models.lessons import Lesson
 from sonar_perception.records import Box, LabelledBox
+from sonar_perception.sonar.fan import Fan
 from sonar_perception.sonar.frame import Frame
 from sonar_perception.sonar.pictures import decode_picture, encode_png
 
@@ -27,6 +28,7 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
     upright_ignored: list[Box]
     doubt: str | None  # Why nothing can be detected in the picture.
     fingerprint: str
+    fan: Fan | None = None  # In the stored picture.
 
     @classmethod
     def of(cls, number: int, lesson: Lesson) -> "Entry":
@@ -42,6 +44,7 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
             upright_ignored=[Box(*box) for box in scene.ignored.tolist()],
             doubt=frame.doubt,
             fingerprint=fingerprint(frame.image),
+            fan=scene.fan,
         )
 
     def lesson(self, picture: Frame) -> Lesson:
@@ -50,7 +53,7 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
             LabelledBox(b, label)
             for b, (_, label) in zip(self.upright_boxes, self.boxes, strict=False)
         ]
-        frame = Frame(picture.image, self.stamp, doubt=self.doubt)
+        frame = Frame(picture.image, self.stamp, fan=self.fan, doubt=self.doubt)
         return Lesson(frame, boxes, self.complete, self.upright_ignored, self.source)
 
 

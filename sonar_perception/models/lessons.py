@@ -11,20 +11,22 @@ import numpy as np
 from sonar_perception.errors import blamed_on
 from sonar_perception.models.box_coding import Boxes
 from sonar_perception.records import BACKGROUND, Box, Grey, LabelledBox, checked_label
-from sonar_perception.sonar.crops import as_grey, cut, visible_part
+from sonar_perception.sonar.crops import as_grey, visible_part
+from sonar_perception.sonar.fan import Fan
 from sonar_perception.sonar.frame import Frame
+from sonar_perception.sonar.turning import beam_crop
 
 
 class Scene(NamedTuple):
     """A lesson as the networks see it: upright, with whole-pixel boxes inside the picture."""
 
     image: Grey
-    digest: bytes  # Of the image.
+    digest: bytes  # Of the image and its fan.
     boxes: Boxes
     labels: list[str]
     ignored: Boxes
     complete: bool
-    zoom: float  # On the detector's `detail`, for a very wide fan.
+    fan: Fan | None
 
     @property
     def is_object(self) -> list[bool]:
@@ -43,8 +45,11 @@ class Scene(NamedTuple):
         """Those that were said to hold nothing."""
         return self.boxes.compress(np.logical_not(self.is_object), axis=0)
 
+    def crop(self, box: Sequence[float]) -> Grey:
+        return beam_crop(self.image, Box(*box), self.fan)
+
     def crops(self) -> list[Grey]:
-        return [cut(self.image, Box(*box)) for box in self.boxes.tolist()]
+        return [self.crop(box) for box in self.boxes.tolist()]
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +86,8 @@ class Lesson:
             turned = view.from_frame([box for box, _ in self.boxes]).tolist()
             boxes = [visible_part(Box(*box), view.image.shape) for box in turned]
             labels = [checked_label(label) for _, label in self.boxes]
-        digest = hashlib.sha256(view.image.tobytes() + repr(view.image.shape).encode()).digest()
+        layout = repr((view.image.shape, view.fan)).encode()
+        digest = hashlib.sha256(view.image.tobytes() + layout).digest()
         rows = np.array(boxes, np.float64).reshape(-1, 4)
         ignored = view.from_frame(self.ignored)
-        return Scene(view.image, digest, rows, labels, ignored, self.complete, view.zoom)
+        return Scene(view.image, digest, rows, labels, ignored, self.complete, view.fan)

@@ -21,8 +21,7 @@ from sonar_perception.models.lessons import Lesson, Scene
 from sonar_perception.models.model import Model
 from sonar_perception.models.refiner import Refiner, Stage, in_whole_pixels
 from sonar_perception.models.refiner_selection import Steps, match
-from sonar_perception.records import BACKGROUND, Box, Indices
-from sonar_perception.sonar.crops import cut
+from sonar_perception.records import BACKGROUND, Indices
 
 FOLDS = 4
 MAX_FINDING_FRAMES = 100  # More teach names alone. Finding gains little from them.
@@ -177,7 +176,7 @@ class Teacher:
             found = frame.detections(fitted.steps, fitted.stage.card)
             boxes, scores = reported(in_whole_pixels(found, scene.image))
             namer = replace(model, head=heads.get(frame.fold, model.head))
-            answers = namer.classify(cut(scene.image, Box(*box)) for box in boxes.tolist())
+            answers = namer.classify(map(scene.crop, boxes.tolist()))
             kept = np.array([label.casefold() != BACKGROUND for label, _ in answers], bool)
             found = Proposals(boxes, scores).take(kept)
             for row, place in zip(np.flatnonzero(kept), match(scene, found), strict=True):

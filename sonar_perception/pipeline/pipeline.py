@@ -12,6 +12,7 @@ from sonar_perception.errors import SonarError
 from sonar_perception.models.catalogue import default_detector, load_model
 from sonar_perception.models.detector import DETAILS, Detector
 from sonar_perception.models.model import Model
+from sonar_perception.models.sectors import detector_for
 from sonar_perception.pipeline.detection import Detection
 from sonar_perception.pipeline.foreign import ForeignStreamWatch
 from sonar_perception.pipeline.tracker import Tracker
@@ -160,7 +161,7 @@ class Pipeline:
         view, objectness = frame.upright(), None
         if boxes is None and self.detector:
             frame.require_fan()
-            found, objectness = self._detect(self.detector, view.image, self.detail * view.zoom)
+            found, objectness = self._detect(detector_for(self.detector, view.fan), view.image)
             found = view.to_frame(found).astype(int)
             if self.roi:
                 centres = found[:, :2] + found[:, 2:] / 2 - self.roi[:2]
@@ -204,12 +205,10 @@ class Pipeline:
         elif earlier.model is not self.model:
             self.tracker.forget_classes(self.model.analyse([], self.tap)[1].shape[1])
 
-    def _detect(
-        self, detector: Detector, image: Grey, detail: float
-    ) -> tuple[NDArray[Any], Floats]:
+    def _detect(self, detector: Detector, image: Grey) -> tuple[NDArray[Any], Floats]:
         if not self.model.refiner:
-            return detector.propose(image, self.threshold, detail)
-        found = self.model.refiner.detect(self.model.encoder, detector, image, detail)
+            return detector.propose(image, self.threshold, self.detail)
+        found = self.model.refiner.detect(self.model.encoder, detector, image, self.detail)
         return found.take(found.scores >= self.threshold)
 
     def _fixed_region(self, shape: tuple[int, ...]) -> Box:

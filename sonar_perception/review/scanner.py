@@ -16,6 +16,7 @@ from sonar_perception.errors import SonarError
 from sonar_perception.models.catalogue import default_detector
 from sonar_perception.models.model import Model
 from sonar_perception.models.refiner import detector_proposals
+from sonar_perception.models.sectors import detector_for
 from sonar_perception.pipeline.detection import Detection
 from sonar_perception.pipeline.tracker import Tracker
 from sonar_perception.records import Box, Floats
@@ -23,7 +24,6 @@ from sonar_perception.review.editing import Sighting
 from sonar_perception.review.entries import Snapshot
 from sonar_perception.review.recordings import Library, Place
 from sonar_perception.review.similar import Index, descriptors, symmetric_embeddings
-from sonar_perception.sonar.crops import cut
 from sonar_perception.sonar.frame import Frame
 
 PROPOSALS = 8  # In each frame, or as many as reach the threshold.
@@ -115,9 +115,7 @@ class Scanner:
         return np.asarray(np.reshape(boxes, (-1, 4))[:, 2:].clip(1) * unit, np.float32)
 
     def _embed(self, frame: Frame, boxes: Sequence[Box]) -> Floats:
-        view = frame.upright()
-        crops = [cut(view.image, Box(*box)) for box in view.from_frame(boxes).tolist()]
-        return symmetric_embeddings(self._base, crops)
+        return symmetric_embeddings(self._base, list(map(frame.upright().crop, boxes)))
 
     def _scan_everything(self) -> Iterator[bool]:
         tracker = Tracker()
@@ -137,7 +135,8 @@ class Scanner:
         try:
             frame = frame or self._library.read(place)
             view = frame.upright()
-            found, _ = detector_proposals(self._detector, view.image, view.zoom, PROPOSALS)
+            detector = detector_for(self._detector, view.fan)
+            found, _ = detector_proposals(detector, view.image, 1, PROPOSALS)
             boxes = [Box(*box) for box in np.round(view.to_frame(found), 1).tolist()]
             embeddings = self._embed(frame, boxes)
         except SonarError:  # The page gives the reason when this frame is looked at.

@@ -7,15 +7,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sonar_perception.boxes import box_rows
+from sonar_perception.boxes import box_rows, intersections
 from sonar_perception.records import Box, Grey
-from sonar_perception.sonar.crops import cut
+from sonar_perception.sonar.crops import cut, visible_part
 from sonar_perception.sonar.fan import Fan, Table
 from sonar_perception.sonar.levels import declipped
+from sonar_perception.sonar.turning import beam_crop, lean
 
 KEPT_MARGIN = 0.04  # A picture whose margins are all under this share of its sides stays whole.
-# Between these opening angles the zoom rises, since objects are small against a half disc.
-WIDE_FOVS, WIDE_ZOOM = (math.radians(150), math.pi), 1.6
 
 Window = tuple[int, int, int, int]  # Left, top, width and height.
 
@@ -27,12 +26,16 @@ class UprightView(NamedTuple):
     left: int = 0  # Where the part lies in the frame.
     top: int = 0
     quarter_turns: int = 0  # Clockwise, from the frame to the view.
-    zoom: float = 1.0  # On a detector's `detail`. It scales by height, which shrinks a wide fan.
+    fan: Fan | None = None  # In the view's own pixels.
     whole: Grey | None = None  # All of the frame, at the view's gain.
 
     def crop(self, box: Box) -> Grey:
-        """A box on `Frame.image` as this view shows it. It may reach outside the view."""
+        """A box on `Frame.image` with its shadow falling upwards. It may lie outside the view."""
         whole = self.image if self.whole is None else self.whole
+        if self.fan:
+            turned = Box(*self.from_frame(visible_part(box, whole.shape))[0].tolist())
+            if lean(turned, self.fan) and intersections(turned, (0, 0, *self.image.shape[::-1])):
+                return beam_crop(self.image, turned, self.fan)
         return np.rot90(cut(whole, box), -self.quarter_turns)
 
     def from_frame(self, boxes: ArrayLike) -> Table:
@@ -55,9 +58,15 @@ def upright_view(image: Grey, fan: Fan | None) -> UprightView:
     if (height, width) != image.shape or fan.quarter_turns:
         part = image[top : top + height, left : left + width]
         image = np.ascontiguousarray(np.rot90(part, -fan.quarter_turns))
-    height_in_ranges = 1 + max(0, -math.cos(fan.fov / 2))
-    zoom = height_in_ranges * float(np.interp(fan.fov, WIDE_FOVS, (1, WIDE_ZOOM)))
-    return UprightView(image, left, top, fan.quarter_turns, zoom, whole)
+    return UprightView(image, left, top, fan.quarter_turns, _in_view(fan, whole.shape), whole)
+
+
+@lru_cache(maxsize=16)
+def _in_view(fan: Fan, shape: tuple[int, ...]) -> Fan:
+    left, top, width, height = _window(fan, shape)
+    return fan._replace(apex_x=fan.apex_x - left, apex_y=fan.apex_y - top).turned(
+        (height, width), fan.quarter_turns
+    )
 
 
 @lru_cache(maxsize=16)
