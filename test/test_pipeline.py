@@ -63,9 +63,9 @@ def test_tracks_reset_when_time_jumps_back_or_the_range_changes(pipeline, dive):
 def test_given_regions_always_get_one_result_each(model, dive):
     image = dive[0][0].image
     [whole] = sp.Pipeline(model, regions="frame").process(image)
-    [part] = sp.Pipeline(model, roi="10,20,30,40").process(image)
-    assert (whole.box, part.box) == ((0, 0, *image.shape[::-1]), (10, 20, 30, 40))
-    np.testing.assert_array_equal(part.features, model.embed([image[20:60, 10:40]])[0])
+    [part] = sp.Pipeline(model, roi="210,20,30,40").process(image)
+    assert (whole.box, part.box) == ((0, 0, *image.shape[::-1]), (210, 20, 30, 40))
+    np.testing.assert_array_equal(part.features, model.embed([image[20:60, 210:240]])[0])
     boxes = [(0, 0, 5, 5), (200, 200, 50, 50)]
     assert [d.box for d in sp.Pipeline(model, regions="topic").process(image, boxes)] == boxes
 
