@@ -1,7 +1,12 @@
 """What is left of the results on plain frames, once a viewer has drawn them in its own way."""
 
+import cmath
+import sys
+from collections import Counter
+
 import numpy as np
 
+from benchmarks.screenshots import VERDICTS, random_screenshot, verdict
 from benchmarks.shared import frames_of
 from benchmarks.viewers import VIEWERS, Shown
 from sonar_perception import Box, Detection, Frame, Pipeline, SonarError
@@ -16,20 +21,24 @@ from sonar_perception.sonar.frame import RawFrame
 from sonar_perception.sonar.positions import locate
 
 RANGE = 3.0
-EVERY = 6
+EVERY = {"test": 6, "train": 16}  # About 65 frames of each part.
+SEEDS = range(10_000, 10_500)  # The fit was developed on lower ones.
 
 
 def _decoder() -> Decoder:
     return Decoder(SensorSettings(range_max=RANGE), need_fan=True)
 
 
-def _position_error(boxes: list[Box], moved: list[Box], plain: Frame, shown: Frame) -> float:
+def _position_error(
+    boxes: list[Box], moved: list[Box], plain: Frame, shown: Frame, bearing: float
+) -> float:
     """The most by which a labelled object moves, as a share of the range."""
     gaps = [
-        np.subtract(locate(a, plain.geometry)[:3], locate(b, shown.geometry)[:3])
+        complex(*locate(a, plain.geometry)[:2]) * cmath.rect(1, bearing)
+        - complex(*locate(b, shown.geometry)[:2])
         for a, b in zip(boxes, moved, strict=True)
     ]
-    return max(map(np.linalg.norm, gaps), default=0) / RANGE
+    return max(map(abs, gaps), default=0) / RANGE
 
 
 def _in_labelled_part(found: list[Detection], shown: Shown) -> list[Detection]:
@@ -57,7 +66,7 @@ def viewer_table(frames: list[LabelledFrame], pipeline: Pipeline, names: list[st
                 scored.append(ScoredFrame(truth, []))
             else:
                 scored.append(ScoredFrame(truth, _in_labelled_part(pipeline.process(frame), shown)))
-                errors.append(_position_error(boxes, moved, plain, frame))
+                errors.append(_position_error(boxes, moved, plain, frame, shown.bearing))
         found, named = (f1_score(scored, named=named) for named in (False, True))
         rows.append([name, found, named, round(100 * max(errors), 2), refused])
     _, plain_found, plain_named, *_ = rows[0]
@@ -88,6 +97,20 @@ def speed_table(frames: list[LabelledFrame]) -> Table:
     return Table("", "Decoding a drawn fan", ["picture", "first frame ms", "later ms", "p99"], rows)
 
 
+def fit_table() -> Table:
+    counts = Counter(verdict(random_screenshot(seed)) for seed in SEEDS)
+    rows = [[name, counts[name]] for name in VERDICTS]
+    return Table("", f"{len(SEEDS)} random screenshots", ["fit", "pictures"], rows)
+
+
 def tables() -> list[Table]:
-    frames = frames_of("test")[::EVERY]
-    return [viewer_table(frames, Pipeline(track=False), list(VIEWERS)), speed_table(frames)]
+    frames = frames_of("test")[:: EVERY["test"]]
+    drawn = viewer_table(frames, Pipeline(track=False), list(VIEWERS))
+    return [drawn, speed_table(frames), fit_table()]
+
+
+if __name__ == "__main__":
+    # python -m benchmarks.pictures [WORD]: the first table on train scenes, to develop with.
+    chosen = [name for name in VIEWERS if name == "plain" or "".join(sys.argv[1:2]) in name]
+    sample = frames_of("train")[:: EVERY["train"]]
+    print(viewer_table(sample, Pipeline(track=False), chosen).text())

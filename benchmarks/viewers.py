@@ -10,6 +10,7 @@ import numpy as np
 from sonar_perception.records import Grey
 from sonar_perception.sonar.fan import Fan, Table
 from sonar_perception.sonar.palettes import colour_table
+from sonar_perception.sonar.turning import turned_sides
 
 Colour = tuple[int, ...]
 
@@ -23,11 +24,13 @@ class Shown(NamedTuple):
     picture: Grey
     matrix: Table = np.eye(2, 3)
     labelled: Fan | None = None  # The only part whose objects are labelled, if there are others.
+    bearing: float = 0.0  # Of the plain fan's middle, in the picture's fan.
 
     def boxes(self, plain: list) -> Table:
         rows = np.reshape(plain, (-1, 4))
-        ends = np.stack([rows[:, :2], rows[:, :2] + rows[:, 2:]]) @ self.matrix[:, :2].T
-        return np.hstack([ends.min(axis=0) + self.matrix[:, 2], np.ptp(ends, axis=0)])
+        linear, shift = self.matrix[:, :2], self.matrix[:, 2]
+        sides = turned_sides(rows[:, 2:], linear)
+        return np.hstack([(rows[:, :2] + rows[:, 2:] / 2) @ linear.T + shift - sides / 2, sides])
 
 
 Viewer = Callable[[Grey, Fan], Shown]
@@ -88,7 +91,7 @@ def with_graticule(
 
 
 def side_panel(image: Grey, _: Fan) -> Shown:
-    picture, matrix, _ = padded(image, left=200, colour=(60,))
+    picture, matrix, *_ = padded(image, left=200, colour=(60,))
     for row, text in enumerate(("Range 3.0 m", "Gain 40 %", "Frequency 3.0 MHz", "Recording")):
         picture = with_text(picture, text, 12, 40 + 30 * row)
     return Shown(picture, matrix)
@@ -99,7 +102,7 @@ def screenshot(image: Grey, fan: Fan) -> Shown:
     background, table = (48, 32, 24), colour_table("copper")
     coloured = np.where(inside(image.shape, fan)[..., None], table[image], np.uint8(background))
     coloured = with_graticule(coloured, fan, (200, 200, 200), line=cv2.LINE_AA)
-    picture, matrix, _ = padded(coloured, 50, 30, 40, 260, background)
+    picture, matrix, *_ = padded(coloured, 50, 30, 40, 260, background)
     picture[:28], picture[28:, -190:] = (235, 235, 235), (70, 70, 70)
     picture[100:356, -235:-215] = table[::-1, None]
     cv2.circle(picture, (62, 112), 26, (220, 140, 0), cv2.FILLED)
@@ -110,7 +113,7 @@ def screenshot(image: Grey, fan: Fan) -> Shown:
 def _with_room(image: Grey, fan: Fan, half_fov: float) -> tuple[Grey, Table, Fan]:
     reach = math.ceil(fan.far / fan.stretch - fan.apex_x) + 4
     lowest = fan.apex_y - fan.far * min(0, math.cos(half_fov))
-    picture, matrix, _ = padded(image, 0, max(0, math.ceil(lowest) - len(image)), reach, reach)
+    picture, matrix, *_ = padded(image, 0, max(0, math.ceil(lowest) - len(image)), reach, reach)
     return picture, matrix, fan._replace(apex_x=fan.apex_x + reach)
 
 
@@ -133,6 +136,20 @@ def unfolded(image: Grey, fan: Fan, degrees: float) -> Shown:
     x, y = np.moveaxis(fan.from_polar(radii, folded) - 0.5, -1, 0).astype(np.float32)
     wide = cv2.remap(picture, x, y, cv2.INTER_NEAREST) * (np.abs(bearings) <= half)
     return Shown(wide, matrix, fan)
+
+
+def off_axis(image: Grey, fan: Fan, degrees: float, bearing: float) -> Shown:
+    """As `unfolded`, but with the labelled part at this bearing, where its objects lean."""
+    disc, half, turn = unfolded(image, fan, 360), math.radians(degrees) / 2, math.radians(bearing)
+    apex, fan = np.array(disc.labelled[:2]), disc.labelled
+    sine, cosine = math.sin(turn), math.cos(turn)
+    linear = np.linalg.inv(fan.axes()) @ [[cosine, -sine], [sine, cosine]] @ fan.axes()
+    warp = np.column_stack([linear, apex - 0.5 - linear @ (apex - 0.5)])
+    picture = cv2.warpAffine(disc.picture, warp, disc.picture.shape[::-1], flags=cv2.INTER_NEAREST)
+    picture *= inside(picture.shape, fan._replace(bearing_min=-half, bearing_max=half))
+    matrix = np.column_stack([linear, apex + linear @ (disc.matrix[:, 2] - apex)])
+    labelled = fan._replace(bearing_min=turn + fan.bearing_min, bearing_max=turn + fan.bearing_max)
+    return Shown(picture, matrix, labelled, turn)
 
 
 def tinted(table: Table) -> Viewer:
@@ -166,5 +183,8 @@ VIEWERS: dict[str, Viewer] = {
     "360 degrees, mirrored": lambda image, fan: unfolded(image, fan, 360),
     "180 degrees, in speckle": lambda image, fan: in_speckle(image, fan, 180),
     "360 degrees, in speckle": lambda image, fan: in_speckle(image, fan, 360),
+    "130 degrees, at 45": lambda image, fan: off_axis(image, fan, 130, 45),
+    "180 degrees, at 70": lambda image, fan: off_axis(image, fan, 180, 70),
+    "360 degrees, at -140": lambda image, fan: off_axis(image, fan, 360, -140),
     "screenshot": screenshot,
 }
