@@ -36,10 +36,10 @@ def texture_statistics(crop: Grey) -> Floats:
     steps_across = cv2.subtract(crop[:, 1:], crop[:, :-1], dtype=cv2.CV_16S)
     steps_along = cv2.subtract(crop[1:], crop[:-1], dtype=cv2.CV_16S)
     across, along, across_twice, along_twice = (
-        cv2.norm(*operands, cv2.NORM_L1) / operands[0].size + 0.05
-        for operands in (
-            (steps_across,),
-            (steps_along,),
+        cv2.norm(later, earlier, cv2.NORM_L1) / later.size + 0.05
+        for later, earlier in (
+            (crop[:, 1:], crop[:, :-1]),
+            (crop[1:], crop[:-1]),
             (steps_across[:, 1:], steps_across[:, :-1]),
             (steps_along[1:], steps_along[:-1]),
         )

@@ -4,10 +4,10 @@ import heapq
 from collections.abc import Sequence
 
 from geometry_msgs.msg import Point, Vector3
-from std_msgs.msg import ColorRGBA, Header
+from std_msgs.msg import Header
 from visualization_msgs.msg import Marker, MarkerArray
 
-from sonar_perception.reports.overlay import colour_of
+from sonar_perception.ros.markers import marker_colour
 from sonar_perception.survey.contact import Contact
 
 MAX_CAPTIONED = 100  # RViz crawls under thousands of markers, so older contacts become dots.
@@ -24,7 +24,7 @@ def contact_markers(contacts: Sequence[Contact], world: str) -> MarkerArray:
         )
 
     header = Header(frame_id=world)
-    colours = {label: _colour(label) for label in {contact.label for contact in contacts}}
+    colours = {label: marker_colour(label) for label in {contact.label for contact in contacts}}
     newest = heapq.nlargest(MAX_CAPTIONED, contacts, key=lambda contact: contact.last_seen)
     markers = [Marker(header=header, action=Marker.DELETEALL)]
     for contact in newest:
@@ -42,11 +42,6 @@ def contact_markers(contacts: Sequence[Contact], world: str) -> MarkerArray:
         dots.colors = [colours[contact.label] for contact in older]
         markers.append(dots)
     return MarkerArray(markers=markers)
-
-
-def _colour(label: str) -> ColorRGBA:
-    blue, green, red = (level / 255 for level in colour_of(label))
-    return ColorRGBA(r=red, g=green, b=blue, a=1.0)
 
 
 def _cube(metres: float) -> Vector3:

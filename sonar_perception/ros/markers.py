@@ -14,6 +14,11 @@ from sonar_perception.stamps import SECOND
 TEXT_HEIGHT = 0.03  # As a share of the range.
 
 
+def marker_colour(label: str, alpha: float = 1.0) -> ColorRGBA:
+    blue, green, red = (level / 255 for level in colour_of(label))
+    return ColorRGBA(r=red, g=green, b=blue, a=alpha)
+
+
 def markers_message(frame: Frame, detections: Sequence[Detection]) -> MarkerArray:
     """Each box is as tall as the beam, because the object may be anywhere in that height."""
     seconds, nanoseconds = divmod(frame.stamp, SECOND)
@@ -22,14 +27,13 @@ def markers_message(frame: Frame, detections: Sequence[Detection]) -> MarkerArra
     for number, found in enumerate(detections):
         if not (found.position and frame.geometry):
             continue
-        blue, green, red = (level / 255 for level in colour_of(found.label))
         box, text = (
             Marker(
                 header=header,
                 ns=name,
                 id=number,
                 type=shape,
-                color=ColorRGBA(r=red, g=green, b=blue, a=alpha),
+                color=marker_colour(found.label, alpha),
             )
             for name, shape, alpha in (
                 ("boxes", Marker.CUBE, 0.4),

@@ -72,8 +72,7 @@ def _copies_of_each_other(graph: Graph, names: Collection[str]) -> set[frozenset
 
 def _rounded_tensors(graph: Graph) -> list[str]:
     """What lies between convolutions. A graph's last convolution answers in floats."""
-    nodes = graph.nodes
-    after: set[str] = set()
+    nodes, after = graph.nodes, set[str]()
     for node in nodes:
         if node.op_type == "Conv" or (node.op_type != "Shape" and after.intersection(node.input)):
             after.update(node.output)
