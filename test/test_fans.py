@@ -94,6 +94,10 @@ VIEWERS = {
     "dark rings": ruled(IMAGE, FAN, (0,)),
     "labelled rings": written(ruled(IMAGE, FAN, (200,)), "8.5m", (140, 60), (200,)),
     "words on the fan": written(IMAGE, "GAIN 40", (120, 60)),
+    "bold words": cv2.putText(IMAGE.copy(), "GAIN 40", (70, 62), 2, 0.9, (255,), 2, cv2.LINE_AA),
+    "plate on the fan": written(
+        cv2.rectangle(IMAGE.copy(), (120, 40), (180, 66), (200,), -1), "ACME", (128, 58), (0,)
+    ),
     "grid over all": with_grid(IMAGE),
     "logo": with_logo(IMAGE),
     "window frame": cv2.rectangle(

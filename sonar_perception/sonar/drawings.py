@@ -6,7 +6,7 @@ import numpy as np
 from sonar_perception.records import Grey, Indices
 from sonar_perception.sonar.fan import Fan
 from sonar_perception.sonar.graticule import LINE_REACH, find_lines
-from sonar_perception.sonar.lettering import find_text
+from sonar_perception.sonar.lettering import find_bold_text, find_text
 from sonar_perception.sonar.surround import Mask, square
 
 QUIET = 16  # Levels from the median, within which a pixel shows plain water.
@@ -57,7 +57,7 @@ def find_drawings(image: Grey, fan: Fan, inside: Mask, foreign: Mask) -> Drawing
     # A ring's label may touch the ring.
     without_lines = np.where(lines, cv2.erode(image, square(7)), image)
     marks = find_text(without_lines, among_lines=bool(lines.any()))
-    marks |= foreign & inside
+    marks |= find_bold_text(without_lines) | (foreign & inside)
     drawn = cv2.dilate(marks.view(np.uint8), square(3)).view(bool)
     drawn |= lines
     if lines.any():  # What is as sharp as a line, and touches one, is part of it.

@@ -76,7 +76,7 @@ class Edges(NamedTuple):
         return self.points + self.inward * line_width / 2
 
 
-def find_edges(picture: Grey, path: Path, reach: float) -> Edges:
+def find_edges(picture: Grey, path: Path, reach: float, faintest: float = FAINTEST) -> Edges:
     """The outermost edge that most segments show, sought within `reach` pixels of their median."""
     path = path.in_view(picture.shape)
     if not len(path.points):
@@ -93,7 +93,7 @@ def find_edges(picture: Grey, path: Path, reach: float) -> Edges:
     insets = _peak_middles(strength, peaks)
     noise = np.quantile(strength[:, : max(2, np.searchsorted(MIDDLES, usual - 1.5))], 0.3, axis=1)
     deeper = (strength * (np.abs(MIDDLES - insets[:, None] - 2.5) <= 2.5)).max(axis=1)
-    least = np.maximum(np.maximum(SALIENCE * noise, RINGING * deeper), FAINTEST)
+    least = np.maximum(np.maximum(SALIENCE * noise, RINGING * deeper), faintest)
     is_seen = strength[np.arange(len(peaks)), peaks] >= least
     inward = path.inward[:, POINTS // 2]
     points = path.points[:, POINTS // 2] + np.where(is_seen, insets, np.nan)[:, None] * inward

@@ -29,8 +29,10 @@ CLEAR_SUPPORT = 0.8  # A fan that is traced along this much of its outline ends 
 def fit_fan(picture: Grey, surround: list[Colour]) -> Trace | None:
     """The fan of a grey or BGR picture, or None if no outline shows."""
     best: Trace | None = None
-    for rough in _rough_fans(picture, surround):
-        found = trace(picture, rough)
+    for rough in _rough_fits(picture, surround):
+        found = trace(picture, rough.fan)
+        if not found and rough.support >= FULL_SUPPORT:  # It still serves for boxes.
+            found = Trace(rough.fan, 0, math.inf)
         if not found or not _is_large(found.fan, picture.shape):
             continue
         # A smaller fan within the first may be no more than a band of even brightness.
@@ -42,18 +44,18 @@ def fit_fan(picture: Grey, surround: list[Colour]) -> Trace | None:
     return best
 
 
-def _rough_fans(picture: Grey, surround: list[Colour]) -> Iterator[Fan]:
+def _rough_fits(picture: Grey, surround: list[Colour]) -> Iterator[Fit]:
     is_small = min(picture.shape[:2]) < CROP_SIDE
     for mask in islice(foregrounds(picture, surround), 2 * len(surround) if is_small else None):
         for shape in large_shapes(mask, MIN_AREA):
             fit = Outline(shape).fit() if shape.any() else None
             if fit and _is_credible(fit, picture, mask):
-                yield _with_near_arc(fit.fan, mask)
+                yield fit._replace(fan=_with_near_arc(fit.fan, mask))
     if max(picture.shape[:2]) >= MIN_STROKES_SIDE:
         lit = differs(picture, surround, TOLERANCES[2])
         for fan in stroke_guesses(picture):
             if _is_large(fan, picture.shape):
-                yield _with_near_arc(fan, lit)
+                yield Fit(_with_near_arc(fan, lit), 0)
 
 
 def _is_large(fan: Fan, shape: tuple[int, ...]) -> bool:

@@ -1,11 +1,13 @@
 """Finding the text and logos that a viewer drew on a fan."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from sonar_perception.records import Grey
+from sonar_perception.sonar.levels import SATURATED
 from sonar_perception.sonar.surround import Mask, square
 
 
@@ -23,10 +25,12 @@ TEXT_HEIGHTS = (6, 48)
 # A logo's face: how flat, how unlike the surround, its least area in pixels outside the fan, and
 # its largest as a share of the fan.
 LOGO_FLATNESS, LOGO_CONTRAST, MIN_LOGO, MAX_LOGO = 6, 40, 40, 0.15
+# A face that lies within the fan: its least area, how flat it is, and the share that is letters.
+MIN_PLATE, PLATE_FLATNESS, MIN_LETTERING = 300, 3, 0.06
 
 
 def find_logos(image: Grey, inside: Mask, surround: float) -> Mask:
-    """Flat shapes that reach into the fan from outside it, where no echo can."""
+    """Flat shapes that reach into the fan from outside it, where no echo can, or bear letters."""
     is_flat = cv2.morphologyEx(image, cv2.MORPH_GRADIENT, square(3)) <= LOGO_FLATNESS
     faces = is_flat & (np.abs(image.astype(np.int16) - round(surround)) >= LOGO_CONTRAST)
     count, labels = cv2.connectedComponents(faces.view(np.uint8))
@@ -34,11 +38,35 @@ def find_logos(image: Grey, inside: Mask, surround: float) -> Mask:
         np.bincount(labels[part & faces], minlength=count) for part in (inside, ~inside)
     )
     logos = np.zeros(image.shape, np.uint8)
-    for label in np.flatnonzero((within > 0) & (without >= MIN_LOGO)):
-        hull = cv2.convexHull(cv2.findNonZero((labels == label).view(np.uint8)))
-        if cv2.contourArea(hull) < MAX_LOGO * np.count_nonzero(inside):
+    for label in np.flatnonzero((within > 0) & ((without >= MIN_LOGO) | (within >= MIN_PLATE))):
+        face = labels == label
+        hull = cv2.convexHull(cv2.findNonZero(face.view(np.uint8)))
+        is_small = cv2.contourArea(hull) < MAX_LOGO * np.count_nonzero(inside)
+        if is_small and (without[label] >= MIN_LOGO or _bears_letters(image, face, hull)):
             cv2.fillConvexPoly(logos, hull, (1,))
     return cv2.dilate(logos, square(5)).view(bool)
+
+
+def _bears_letters(image: Grey, face: Mask, hull: NDArray[Any]) -> bool:
+    """Whether a face of one level, which is not a clipped echo's, frames marks that stand out."""
+    x, y, width, height = cv2.boundingRect(hull)
+    part = np.s_[y : y + height, x : x + width]
+    levels, face = image[part].astype(np.int16), face[part]
+    level = np.median(levels[face])
+    framed = cv2.fillConvexPoly(np.zeros(face.shape, np.uint8), hull - (x, y), (1,)).view(bool)
+    is_plain = np.abs(levels[framed] - level) <= PLATE_FLATNESS
+    is_ink = np.abs(levels[framed] - level) >= INK_CONTRAST
+    return bool(level < SATURATED and is_plain.mean() > 0.5 and is_ink.mean() > MIN_LETTERING)
+
+
+def find_bold_text(image: Grey) -> Mask:
+    """At half the size, bold strokes are thin. Unlike echoes, their cores are flat."""
+    half = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    words = find_text(np.asarray(half, np.uint8), among_lines=False).view(np.uint8)
+    text = cv2.resize(words, image.shape[::-1], interpolation=cv2.INTER_NEAREST).view(bool)
+    levels = image[text]
+    is_ink = len(levels) and np.subtract(*np.quantile(levels, (0.9, 0.6))) <= LOGO_FLATNESS
+    return np.asarray(cv2.dilate(text.view(np.uint8), square(3)).view(bool) & bool(is_ink))
 
 
 def find_text(image: Grey, *, among_lines: bool) -> Mask:

@@ -5,21 +5,23 @@ import math
 import numpy as np
 
 from sonar_perception.records import Grey
-from sonar_perception.sonar.edges import MAX_LINE_WIDTH, Path, find_edges
+from sonar_perception.sonar.edges import FAINTEST, MAX_LINE_WIDTH, Path, find_edges
 from sonar_perception.sonar.fan import Fan, Table
 from sonar_perception.sonar.surround import Mask
 from sonar_perception.sonar.tracing import MIN_SEGMENTS, offsets, outline_paths, tolerance
 
 # Where an outline must not go on: in radians past a side, and in radii past the far arc.
-PAST_SIDE, PAST_ARC, SEGMENTS = (0.04, 0.34), (1.04, 1.2), 6
+PAST_SIDE, PAST_ARC, SEGMENTS = (0.04, 0.34), (1.04, 1.2), 8
 GOES_ON, RING_SUPPORT = 0.8, 0.7  # The share of a path that an edge then runs along.
 DEPTHS = np.arange(8.0, 18)  # Pixels from the outline, which is past a JPEG's ringing.
 MIN_SPECKLE, ALIKE = 1.5, 0.6  # Echoes vary by so many levels, and alike within this ratio.
+CLEAR_EDGE = 4  # Levels. A JPEG's noise is fainter, and on a short path it may line up by chance.
 EMPTY = 0.3  # A beam is empty if it has this share of the others' speckle.
 # An empty wedge is at least so wide: beside a side, and elsewhere, where it may be a shadow.
-OUTER_WEDGE, INNER_WEDGE = math.radians(9), math.radians(35)
+OUTER_WEDGE, INNER_WEDGE = math.radians(11), math.radians(45)
 # A disc may be a sector if it lacks this much of its rim in one piece: in all, or in view.
-MAX_HIDDEN, MAX_MISSING = math.radians(140), math.radians(75)
+MAX_HIDDEN, MAX_MISSING = math.radians(160), math.radians(80)
+MOSTLY = 0.7  # Of such a run of beams. A grid's lines pass for the arc here and there.
 
 
 def has_rival(picture: Grey, fan: Fan) -> bool:
@@ -71,12 +73,12 @@ def _has_empty_wedge(picture: Grey, fan: Fan) -> bool:
     """Whether a run of beams holds no speckle and ends in no far arc."""
     arc = outline_paths(fan)[0]
     in_view, lacks_arc = arc.shows_in(picture.shape), np.ones(len(arc.points), bool)
-    lacks_arc[in_view] = ~_on_path(picture, fan, arc)
+    lacks_arc[in_view] = ~_on_path(picture, fan, arc, 0, FAINTEST)
     is_empty = lacks_arc & (_relative_speckle(picture, fan, arc) <= EMPTY)
 
     def has_run(flags: Mask, angle: float) -> bool:
         length = math.ceil(angle / fan.fov * len(arc.points))
-        return bool((np.convolve(flags, np.ones(length)) >= length).any())
+        return bool((np.convolve(flags, np.ones(length)) >= MOSTLY * length).any())
 
     if fan.fov >= math.tau:
         gaps = (lacks_arc, MAX_HIDDEN), (lacks_arc & in_view, MAX_MISSING), (is_empty, INNER_WEDGE)
@@ -98,9 +100,9 @@ def _relative_speckle(picture: Grey, fan: Fan, arc: Path) -> Table:
     return np.asarray(np.ma.median(speckle / (speckle.mean(axis=0) + 0.1), axis=1).filled(np.inf))
 
 
-def _on_path(picture: Grey, fan: Fan, path: Path, part: int = 0) -> Mask:
+def _on_path(picture: Grey, fan: Fan, path: Path, part: int, faintest: float) -> Mask:
     """For the segments in view of a path in line with the arc (0) or a side: which have an edge."""
-    gaps = offsets(fan, [find_edges(picture, path, 2).points] * 3)[part]
+    gaps = offsets(fan, [find_edges(picture, path, 2, faintest).points] * 3)[part]
     seen = gaps[np.isfinite(gaps)]
     # The outside of a drawn line is half its width off.
     usual = np.median(seen).clip(-MAX_LINE_WIDTH / 2, MAX_LINE_WIDTH / 2) if len(seen) else 0
@@ -109,5 +111,5 @@ def _on_path(picture: Grey, fan: Fan, path: Path, part: int = 0) -> Mask:
 
 def _support(picture: Grey, fan: Fan, path: Path, part: int = 0) -> float:
     """The share of those that have one, or 0 if the path is out of view."""
-    hits = _on_path(picture, fan, path, part)
+    hits = _on_path(picture, fan, path, part, CLEAR_EDGE)
     return float(hits.mean()) if len(hits) >= MIN_SEGMENTS else 0.0

@@ -33,7 +33,7 @@ MIN_SUPPORT, MIN_ARC_SUPPORT, MIN_SIDE_SUPPORT = 0.6, 0.45, 0.3
 MIN_TILTED_SUPPORT, MIN_OBLONG_SUPPORT = 0.55, 0.85
 # A fan that is so near to the picture's axes, or to square pixels, is also tried without.
 SLIGHT_SKEW, SLIGHT_STRETCH, FREEDOM_GAIN = math.radians(2), 0.05, 0.1
-CURVED = 2.5  # A true arc's points lie this many times nearer to it than to a straight line.
+CURVED = 2  # A true arc's points lie this many times nearer to it than to a straight line.
 MIN_NOISE = 0.12  # Pixels by which a segment's edge is off.
 # Pixels by which all of a side may be off: a crisp one, and one whose blur may hide a drawn line.
 CRISP_BIAS, BLURRED_BIAS, CRISP = 0.2, 0.5, 1.5
@@ -137,7 +137,10 @@ def _is_supported(fan: Fan, hits: list[Mask]) -> bool:
 def _is_straight(fan: Fan, arc: Table) -> bool:
     """The edge of a panel, or a line of text, is within a pixel of much of a narrow fan's arc."""
     forward, left = fan.forward_and_left(*arc.T)
-    return bool(forward.std() < CURVED * np.hypot(forward, left).std())
+    off_line, off_arc = (
+        np.median(np.abs(v - np.median(v))) for v in (forward, np.hypot(forward, left))
+    )
+    return bool(off_line < CURVED * off_arc)
 
 
 def _error(fan: Fan, inliers: list[Table], steps: Table, bias: float) -> float:
