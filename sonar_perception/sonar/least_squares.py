@@ -23,7 +23,8 @@ def stepped(fan: Fan, step: Table) -> Fan:
 
 def jacobian(measure: Callable[[Fan], Table], fan: Fan, steps: Table) -> Table:
     """How a measure of the fan changes with each step."""
-    return np.array([measure(stepped(fan, NUDGE * step)) for step in steps] - measure(fan)) / NUDGE
+    moved = np.array([measure(stepped(fan, NUDGE * step)) for step in steps])
+    return np.asarray((moved - measure(fan)) / NUDGE)
 
 
 def normal_matrix(slopes: Table, weights: Table | float = 1.0) -> Table:

@@ -97,7 +97,8 @@ def _relative_speckle(picture: Grey, fan: Fan, arc: Path) -> Table:
     in_view = ((points > 0) & (points < picture.shape[1::-1])).all(axis=(2, 3))
     steps = np.abs(arc.colours(picture, insets) - arc.colours(picture, insets + 2))[:, :, 0]
     speckle = np.ma.masked_array(np.median(steps, axis=2), ~in_view)
-    return np.asarray(np.ma.median(speckle / (speckle.mean(axis=0) + 0.1), axis=1).filled(np.inf))
+    ratios = np.ma.median(speckle / (speckle.mean(axis=0) + 0.1), axis=1)  # type: ignore[no-untyped-call]
+    return np.asarray(ratios.filled(np.inf))
 
 
 def _on_path(picture: Grey, fan: Fan, path: Path, part: int, faintest: float) -> Mask:

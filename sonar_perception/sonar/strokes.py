@@ -47,7 +47,9 @@ def stroke_guesses(picture: Grey) -> Iterator[Fan]:
     strokes = _strokes(np.asarray(small, np.uint8))
     for apex in _apexes(strokes):
         for fan in _around(apex, strokes):
-            yield Fan(*(length / scale for length in fan[:4]), *fan[4:])  # type: ignore[arg-type]
+            yield fan._replace(
+                apex_x=fan.apex_x / scale, apex_y=fan.apex_y / scale, far=fan.far / scale
+            )
 
 
 def _normals(directions: Table) -> Table:
@@ -104,7 +106,7 @@ def _around(apex: Table, strokes: Strokes) -> Iterator[Fan]:
     radii, bearings = sector(apex, 0, 1, math.pi, 0).to_polar(*strokes.middles.T)
     is_alike = np.abs(radii[:, None] - radii) <= SAME_RADIUS
     arc_lengths = chords * (is_alike @ (chords * strokes.lengths))
-    arcs = []
+    arcs: list[Mask] = []
     while len(arcs) < ARCS and (arc_lengths > MIN_ARC * radii).any():
         best = (arc_lengths * (arc_lengths > MIN_ARC * radii)).argmax()
         arcs.append(is_alike[best] & chords)

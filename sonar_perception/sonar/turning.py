@@ -27,7 +27,8 @@ def turned_part(image: Grey, centre: Table, size: Table, turn: Table) -> Grey:
     """The rectangle of this whole width and height around a point, after a rotation about it."""
     to_image = np.column_stack([turn.T, centre - 0.5 - turn.T @ (size - 1) / 2])
     flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP  # Bilinear would smooth the speckle.
-    return np.asarray(cv2.warpAffine(image, to_image, size.astype(int), flags=flags), np.uint8)
+    width, height = map(int, size)
+    return np.asarray(cv2.warpAffine(image, to_image, (width, height), flags=flags), np.uint8)
 
 
 def lean(box: Box, fan: Fan | None) -> float:

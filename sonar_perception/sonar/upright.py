@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sonar_perception.boxes import box_rows, intersections
+from sonar_perception.boxes import box_rows
 from sonar_perception.records import Box, Grey
 from sonar_perception.sonar.crops import cut, visible_part
 from sonar_perception.sonar.fan import Fan, Table
@@ -33,10 +33,16 @@ class UprightView(NamedTuple):
         """A box on `Frame.image` with its shadow falling upwards. It may lie outside the view."""
         whole = self.image if self.whole is None else self.whole
         if self.fan:
-            turned = Box(*self.from_frame(visible_part(box, whole.shape))[0].tolist())
-            if lean(turned, self.fan) and intersections(turned, (0, 0, *self.image.shape[::-1])):
+            # In plain numbers where it can be, since this runs for each box of each frame.
+            seen, (rows, columns) = visible_part(box, whole.shape), self.image.shape
+            turned = Box(seen.x - self.left, seen.y - self.top, seen.width, seen.height)
+            if self.quarter_turns:
+                turned = Box(*self.from_frame(seen)[0].tolist())
+            in_view = -turned.width < turned.x < columns and -turned.height < turned.y < rows
+            if in_view and lean(turned, self.fan):
                 return beam_crop(self.image, turned, self.fan)
-        return np.rot90(cut(whole, box), -self.quarter_turns)
+        crop = cut(whole, box)
+        return np.rot90(crop, -self.quarter_turns) if self.quarter_turns else crop
 
     def from_frame(self, boxes: ArrayLike) -> Table:
         """Boxes on `Frame.image` as boxes on this view."""
