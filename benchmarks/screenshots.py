@@ -189,12 +189,10 @@ def _in_window(random: Generator, style: dict, pane: Grey, fan: Fan) -> tuple[Gr
     return picture, fan._replace(apex_x=fan.apex_x + left, apex_y=fan.apex_y + top)
 
 
-def random_screenshot(seed: int, recorded: Sequence[Grey] = ()) -> Screenshot:
-    """Its echoes are made up, or one of the `recorded` polar pictures."""
+def random_screenshot(seed: int) -> Screenshot:
     random, style = np.random.default_rng(seed), {}
     fan, shape = _placed_fan(random, style)
-    echoes = _pick(random, *recorded) if recorded else _made_up_echoes(random)
-    pane = _pane(random, style, fan, shape, echoes)
+    pane = _pane(random, style, fan, shape, _made_up_echoes(random))
     _draw_graticule(random, style, pane, fan)
     _draw_widgets(random, style, pane)
     picture, fan = _in_window(random, style, pane, fan)
