@@ -90,7 +90,8 @@ class Layout:
 
     def accept(self, inner: Table) -> None:
         """Take pictures that are filled like this one with no new fit."""
-        self._signatures.append(inner)
+        if not self.is_filled_like(inner):
+            self._signatures.append(inner)
 
     def shares_apex_with(self, fan: Fan) -> bool:
         return math.dist(fan[:2], self.fan[:2]) < 0.02 * self.fan.far

@@ -28,7 +28,8 @@ class Layouts:
     def __init__(self, given: Fan | None = None, *, unrelated: bool = False) -> None:
         self._given, self._unrelated = given, unrelated
         self._known: list[Layout] = []
-        self._misses = self._rough = 0
+        self._misses = 0
+        self._rough = 0  # Frames that a rough fan had room for.
         self._was_flat, self._was_rough = np.zeros((2, CELLS, CELLS), bool)  # With no fan found.
         self._polar = 0  # Frames that were taken for polar.
 
@@ -51,13 +52,12 @@ class Layouts:
             return self._known[0]
         roomy = []
         for layout in self._known:
-            # A clearer frame may yet place a fan that gives no positions.
-            self._rough += layout.origin == "rough"
-            if layout.origin == "rough" and self._rough % RETRY_ROUGH == 1:
-                continue
             outer, inner = layout.lit_shares(picture)
             if layout.contains(outer):
-                if layout.is_filled_like(inner):
+                # A clearer frame may yet place a fan that gives no positions.
+                self._rough += layout.origin == "rough"
+                is_due = layout.origin == "rough" and self._rough % RETRY_ROUGH == 1
+                if layout.is_filled_like(inner) and not is_due:
                     return layout
                 roomy.append((layout, inner))
         if self._unrelated:

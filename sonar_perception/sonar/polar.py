@@ -10,8 +10,6 @@ from sonar_perception.records import Grey
 from sonar_perception.sonar.beams import Beams, outer_edges, pixels_at
 from sonar_perception.sonar.fan import QUARTER_TURN, Fan, Table
 
-__all__ = ["FanMap", "Table"]
-
 MIN_ROWS, MAX_ROWS, MAX_COLUMNS = 256, 1024, 2048
 OUTSIDE = -8.0
 
