@@ -1,0 +1,41 @@
+"""Random screenshots that the fit once placed wrongly, or refused although they are plain."""
+
+import sys
+from pathlib import Path
+
+import pytest
+from fans import RANGE, decode, decoder, draw_fan, jpeg
+
+from sonar_perception import SonarError
+from sonar_perception.sonar.frame import RawFrame
+
+sys.path.append(str(Path(__file__).parents[1]))  # The benchmarks are not installed.
+from benchmarks.screenshots import random_screenshot, verdict
+
+ONCE_WRONG = (810, 864, 872, 1226, 1242, 2011, 2040, 2063, 2086, 2089, 2103, 2104)
+ONCE_REFUSED = (2022, 2025, 2028, 2034, 2048, 2080, 2106, 2119)
+
+
+@pytest.mark.parametrize("seed", ONCE_WRONG)
+def test_no_screenshot_is_misplaced(seed):
+    assert verdict(random_screenshot(seed)) in ("right", "refused")
+
+
+@pytest.mark.parametrize("seed", ONCE_REFUSED)
+def test_a_cluttered_screenshot_is_placed(seed):
+    assert verdict(random_screenshot(seed)) == "right"
+
+
+def test_a_fan_too_small_to_place_gives_boxes_but_no_positions():
+    picture = jpeg(draw_fan(20, 130, margin=45).image, 60)
+    assert decode(picture).fan.far == pytest.approx(130, abs=8)
+    with pytest.raises(SonarError, match=r"too small, blurred or hidden .* Set fan_axis \(perhaps"):
+        decode(picture, range_max=RANGE)
+
+
+def test_a_frame_that_cannot_be_placed_does_not_settle_its_stream():
+    drawn, stream = draw_fan(24, 200, margin=45), decoder()
+    stream.decode(RawFrame(jpeg(drawn.image // 3, 20)))
+    assert stream.drawn.origin == "rough"
+    stream.settle([RawFrame(drawn.image)] * 2)
+    assert stream.drawn.origin == "fitted"
