@@ -7,14 +7,17 @@ import pytest
 
 from sonar_perception.simulation.echoes import Pose, cast
 from sonar_perception.simulation.families import FAMILIES, random_object
-from sonar_perception.simulation.random_crops import random_crops
+from sonar_perception.simulation.labelling import label
+from sonar_perception.simulation.random_crops import crop_of, random_views
 from sonar_perception.simulation.random_frames import random_frame
+from sonar_perception.simulation.random_scenes import cast_scene
 from sonar_perception.simulation.scene import BEAMS, simulate_dive
 from sonar_perception.simulation.seabed import random_seabed
-from sonar_perception.simulation.sensor import Display
+from sonar_perception.simulation.sensor import Display, Sensor
 from sonar_perception.simulation.solids import BALL, BOX, NOTHING, Material, Solid, part
 from sonar_perception.simulation.world import Sonar, Target, World
 from sonar_perception.sonar.decoder import Decoder
+from sonar_perception.sonar.polar import FanMap
 
 FLAT = random_seabed(np.random.default_rng(0), "flat", 1)._replace(albedo_contrast=0.0, bounce=0.0)
 LOOKING_DOWN = Pose(0, 0, 1, pitch=0.45)
@@ -83,7 +86,8 @@ def test_everything_follows_from_the_seed():
     def made(seed):
         random = np.random.default_rng(seed)
         parts = next(simulate_dive(seed, 1))[0].pixels, random_frame(random).image
-        return b"".join(image.tobytes() for image in (*parts, *random_crops(random, 2)))
+        crop = crop_of(random_views(random, 1)[0], 64, random).image
+        return b"".join(image.tobytes() for image in (*parts, crop))
 
     assert made(3) == made(3) != made(4)
 
@@ -105,6 +109,18 @@ def test_random_frames_box_what_is_bright_and_clutter_has_no_boxes():
     assert len(brighter) > 20
     assert np.mean(brighter) > 0.8
     assert len(random_frame(random, with_objects=False).boxes) == 0
+
+
+@pytest.mark.parametrize(("noise_floor", "far_end"), [(-20, np.hypot(2 / 0.75, 1)), (20, 2.26)])
+def test_a_post_is_boxed_with_its_shadow_only_where_that_shows(noise_floor, far_end):
+    post = Solid.of([part(BOX, (2, 0, 0.125), (0.04, 0.04, 0.125))], Material())
+    beams = BEAMS._replace(ranges=BEAMS.ranges / 4)
+    small = post.transformed(np.eye(3) / 4)  # A scene's farthest range is 1.
+    pose = LOOKING_DOWN._replace(z=0.25)
+    scene = cast_scene([small], NOTHING, FLAT, beams, pose, FanMap(beams))
+    [box], _ = label(scene, scene.echoes, Sensor(noise_floor=noise_floor))
+    forward, _ = scene.geometry.forward_and_left(box[0] + box[2] / 2, box[1])
+    assert 4 * forward == pytest.approx(far_end, abs=0.06)
 
 
 def test_display_curves_run_from_decibels_to_amplitude():

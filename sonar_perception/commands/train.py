@@ -12,7 +12,6 @@ from sonar_perception.datasets.frames import labelled_frames
 from sonar_perception.datasets.public import open_dataset, open_split
 from sonar_perception.datasets.splits import split_dataset
 from sonar_perception.errors import SonarError
-from sonar_perception.io.files import require_utf8_name
 from sonar_perception.io.outputs import check_output
 from sonar_perception.models.card import DetectorCard, Provenance
 from sonar_perception.models.catalogue import (
@@ -84,8 +83,6 @@ def run_training(
         [*data, boxes, sensor.sensor, request.start and model_file(request.start)],
         overwrite=overwrite,
     )
-    for path in (output, *data):  # The model's card names them, and is written after the training.
-        require_utf8_name(path)
     use_threads(threads)
     network = (request.network or "").lower()
     if network == "detector":

@@ -19,7 +19,7 @@ from sonar_perception.models.encoder import Encoder
 from sonar_perception.models.featureless import is_featureless
 from sonar_perception.models.head import TEXTURE_DISTANCE, Head, novelty
 from sonar_perception.models.texture import MAX_CROPS, fit_domain
-from sonar_perception.records import UNKNOWN, Floats, Grey, Indices, checked_label
+from sonar_perception.records import UNKNOWN, Floats, Grey, Indices, Spellings, checked_label
 from sonar_perception.sonar.crops import as_grey
 
 # Chosen on validation scenes of the Watertank frames and on the NKSID training pool. Distances
@@ -47,12 +47,11 @@ _spreads: WeakKeyDictionary[Encoder, dict[str, float]] = WeakKeyDictionary()
 
 def class_names(labels: Iterable[str], known: Sequence[str] = ()) -> list[str]:
     """Checked labels. Those that differ only in letter case take the known or first spelling."""
-    spellings = {label.casefold(): label for label in known}
-    names = [spellings.setdefault(name.casefold(), name) for name in map(checked_label, labels)]
+    names = list(map(Spellings(known), map(checked_label, labels)))
     if UNKNOWN in map(str.casefold, names):
         raise SonarError(f"{UNKNOWN!r} is what a model says when no class fits: rename that class")
-    if len(spellings) > MAX_CLASSES:
-        raise SonarError(f"{len(spellings)} classes are past the limit of {MAX_CLASSES}")
+    if (count := len({*known, *names})) > MAX_CLASSES:
+        raise SonarError(f"{count} classes are past the limit of {MAX_CLASSES}")
     return names
 
 

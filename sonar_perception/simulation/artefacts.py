@@ -59,11 +59,12 @@ def reverberation(random: Generator, shape: tuple[int, ...]) -> Floats:
     power = np.zeros(shape, np.float32)
     for _ in range(random.integers(1, 7)):
         row, column = random.uniform((0.55, 0), 1) * shape
-        rows, columns = random.uniform((2, 1.5), (10, 5))
-        along = np.exp(-np.minimum(((np.arange(shape[0]) - row) / rows) ** 2, 30))
+        rows, columns = random.uniform((2, 1.5), (11, 9))
+        edge = random.choice([2, 6])  # Some are blocks, as wide as the wall that made them.
+        along = np.exp(-np.minimum(((np.arange(shape[0]) - row) / rows) ** edge, 30))
         along *= np.exp(random.uniform(0, 1.2) * white_noise(random, 1, shape[0])[0])
-        across = np.exp(-np.minimum(((np.arange(shape[1]) - column) / columns) ** 2, 30))
-        power += np.outer(along * from_decibels(random.uniform(-9, 4)), across)
+        across = np.exp(-np.minimum(((np.arange(shape[1]) - column) / columns) ** edge, 30))
+        power += np.outer(along * from_decibels(random.uniform(-9, 10)), across)
     return power
 
 

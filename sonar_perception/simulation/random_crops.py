@@ -92,8 +92,3 @@ def crop_of(patch: Patch, size: int, random: Generator) -> Crop:
         angle, line = random.uniform(0, TURN), np.linspace(-1, 1, size)
         image[line * np.cos(angle) + line[:, None] * np.sin(angle) > random.uniform(0.2, 1.1)] = 0
     return Crop(np.asarray(image, np.uint8), np.asarray(clean, np.float32))
-
-
-def random_crops(random: Generator, count: int, size: int = 64) -> list[Grey]:
-    """Crops of `count` different objects."""
-    return [crop_of(random_views(random, 1)[0], size, random).image for _ in range(count)]

@@ -16,7 +16,7 @@ from sonar_perception.simulation.families import (
     random_family,
     random_object,
 )
-from sonar_perception.simulation.seabed import SEABEDS, random_seabed
+from sonar_perception.simulation.seabed import SEABEDS, Seabed, random_seabed
 from sonar_perception.simulation.solids import (
     BALL,
     BOX,
@@ -39,6 +39,7 @@ SEABED_ODDS = (0.33, 0.25, 0.1, 0.32)
 LIBRARY = 3000  # Building a shape costs more than casting it, so shapes recur.
 MAX_OBJECTS = 16
 MIN_RADIUS, MAX_RADIUS = 0.009, 0.27
+SMOOTH_POSTS = 0.12  # The share of objects that show little but their shadow.
 SLENDER = 2.2  # A post is this many times as high as it is wide.
 
 
@@ -47,16 +48,20 @@ class Scene(NamedTuple):
 
     beams: Beams
     to_fan: FanMap
+    geometry: FanGeometry
     echoes: Echoes
-    is_mid_water: bool
     boxes: Vector  # Tight, in the fan's pixels: a row for each object, NaN if no ray reaches it.
-    shadows: Vector  # What to add to a post's box to take in its shadow, as people do.
+    shadows: Vector  # From `_shadow`. People box a post together with its shadow.
     in_view: Vector  # The share of each object that the fan's edge leaves.
+    is_mid_water: bool = False
 
 
 @cache
 def _shape(number: int) -> tuple[Solid, Family]:
     random = np.random.default_rng([1, number])
+    if random.random() < SMOOTH_POSTS:
+        smooth = Material(log_uniform(random, 0.01, 0.2), log_uniform(random, 0.2, 5), 12)
+        return random_object(random, "post", smooth), FAMILIES["post"]._replace(size=1.5)
     family = random_family(random)
     return random_object(random, family), FAMILIES[family]
 
@@ -131,35 +136,53 @@ def _objects(
     return objects
 
 
-def _labels(
-    objects: list[Solid], echoes: Echoes, geometry: FanGeometry, altitude: float
-) -> tuple[Vector, Vector, Vector]:
-    """The last three fields of a `Scene`."""
-    boxes, shadows = np.full((len(objects), 4), np.nan), np.zeros((len(objects), 4))
-    in_view, cut = np.ones(len(objects)), echoes.cut_by_the_edge()
+def _shadow(solid: Solid, altitude: float) -> Vector:
+    """The bearing of a standing post's shadow, and its first and last range. NaN for others."""
+    low, high = solid.bounds()
+    length, width, height = high - low
+    if not SLENDER * max(length, width) < height < altitude or low[2] > 0.1 * height:
+        return np.full(3, np.nan)
+    x, y = (low + high)[:2] / 2
+    grounds = np.hypot(x, y) * np.array([1, altitude / (altitude - height)])
+    return np.array([np.arctan2(y, x), *np.hypot(grounds, altitude).clip(max=1)])
+
+
+def _labels(objects: list[Solid], echoes: Echoes, geometry: FanGeometry) -> tuple[Vector, Vector]:
+    """A `Scene`'s boxes, and the shares that are in view."""
+    boxes, in_view = np.full((len(objects), 4), np.nan), np.ones(len(objects))
+    cut = echoes.cut_by_the_edge()
     for index, solid in enumerate(objects):
         if not (box := echoes.box(index, geometry)):
             continue
         boxes[index] = box
-        low, high = solid.bounds()
-        length, width, height = high - low
         if index in cut:
+            low, high = solid.bounds()
             area = box.width * box.height * geometry.metres_per_pixel**2
-            in_view[index] = min(1, area / (length * width))
-        if height > SLENDER * max(length, width) and low[2] < 0.1 * height:
-            foot = (low + high)[:2] / 2
-            stretch = min(altitude / max(altitude - height, 1e-3), 1 / np.linalg.norm(foot))
-            reach = (stretch - 1) * -foot[::-1] / geometry.metres_per_pixel
-            if abs(reach[0]) < box.width:  # A box around a slanting one would be mostly seabed.
-                shadows[index] = (*np.minimum(reach, 0), *np.abs(reach))
-    return boxes, shadows, in_view
+            in_view[index] = min(1, area / (high - low)[:2].prod())
+    return boxes, in_view
+
+
+def cast_scene(
+    objects: list[Solid],
+    clutter: Solid,
+    seabed: Seabed,
+    beams: Beams,
+    pose: Pose,
+    to_fan: FanMap,
+    roll_off: float = 2.0,
+) -> Scene:
+    echoes = cast(objects, clutter, seabed, beams, pose, roll_off=roll_off)
+    geometry = fan_geometry(to_fan, beams)
+    boxes, in_view = _labels(objects, echoes, geometry)
+    shadows = np.reshape([_shadow(solid, pose.z) for solid in objects], (-1, 3))
+    return Scene(beams, to_fan, geometry, normalised(echoes), boxes, shadows, in_view)
 
 
 def random_scene(random: Generator, *, with_objects: bool = True) -> Scene:
     degrees, nearest = int(random.choice(OPENING_ANGLES)), float(random.choice(NEAREST_RANGES))
     beams, to_fan = _layout(degrees, nearest)
     beams = beams._replace(vertical_fov=random.uniform(0.16, 0.45))
-    pitch = random.uniform(0.12, 0.6) if random.random() < 0.9 else random.uniform(0.6, 0.9)
+    pitch = random.uniform(0.12, 0.6) if random.random() < 0.75 else random.uniform(0.5, 0.9)
     altitude = np.sin(pitch) * random.uniform(0.4, 0.85)
     pose = Pose(0, 0, altitude, pitch=pitch, roll=random.normal(0, 0.03))
     is_mid_water = random.random() < 0.25
@@ -170,8 +193,7 @@ def random_scene(random: Generator, *, with_objects: bool = True) -> Scene:
     clutter = _clutter(random, spot, beams, radius)
     kind = random.choice(SEABEDS, p=SEABED_ODDS)
     seabed = random_seabed(random, kind, radius)
-    echoes = cast(objects, clutter, seabed, beams, pose, roll_off=pick(random, 2, 2, 3, 6))
-    boxes, shadows, in_view = _labels(objects, echoes, fan_geometry(to_fan, beams), altitude)
+    scene = cast_scene(objects, clutter, seabed, beams, pose, to_fan, pick(random, 2, 2, 3, 6))
     if kind in ("rock", "ripples"):  # One shadow among many is not drawn around.
-        shadows[:] = 0
-    return Scene(beams, to_fan, normalised(echoes), is_mid_water, boxes, shadows, in_view)
+        scene.shadows[:] = np.nan
+    return scene._replace(is_mid_water=is_mid_water)

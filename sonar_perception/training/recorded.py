@@ -35,7 +35,7 @@ class RecordedPictures:
     def draw(self, random: Generator) -> Picture:
         source = self._any(random)
         # In a wide fan, the beams at the sides run far from upright.
-        angle = random.normal(0, 0.1 if random.random() < 0.8 else 0.5)
+        angle = random.normal(0, 0.1 if random.random() < 0.7 else 0.55)
         size = source.image.shape[::-1]
         warped, boxes = _warp(source.image, source.boxes, np.divide(size, 2), angle, 1, size)
         canvas, inside = warped.astype(np.float32), warped > 0

@@ -19,6 +19,8 @@ PICTURES_PER_SCENE, TILES_PER_PICTURE = 2, 4  # Casting a scene costs more than 
 CLUTTER_ONLY = 0.04  # The share of simulated scenes that hold no object.
 ZOOMS = (0.585, 1.395)  # The scales of tiles, against the detector's own. They span its views.
 OVERDRIVEN = 0.15  # The share of recorded pictures whose gain is raised until they clip.
+TURNED = 0.04  # The share that gets quarter turns, as a picture with no fitted fan may have.
+STRETCHED = 0.12  # The share with the contrast that levelling gives a frame of mostly open water.
 AIMED = 0.7  # The share of tiles that are placed on an object.
 
 
@@ -35,7 +37,7 @@ def cut_tile(source: Picture, design: DetectorDesign, random: Generator) -> Pict
     slack = np.maximum(size / 2 - 0.4 * TILE, 0.1 * TILE)  # Little is spent outside the picture.
     centre = centre.clip(size / 2 - slack, size / 2 + slack)
     linear = np.diag([random.choice([-1.0, 1.0]), 1.0])
-    if random.random() < 0.12:  # A scanning sonar looks every way.
+    if random.random() < TURNED:
         linear = np.rot90(linear, int(random.integers(1, 4)))
     if random.random() < 0.3:
         linear = linear * np.exp(random.normal(0, 0.12, 2))
@@ -45,7 +47,8 @@ def cut_tile(source: Picture, design: DetectorDesign, random: Generator) -> Pict
     if design.levelled:
         # Levels differ with what else is in the frame.
         table = levelling_table(image) - np.float32(MEAN)
-        table = table * log_uniform(random, 0.8, 1.25) + random.normal(MEAN, 4)
+        contrasts = (1.25, 2.5) if random.random() < STRETCHED else (0.8, 1.25)
+        table = table * log_uniform(random, *contrasts) + random.normal(MEAN, 4)
         tile = cv2.LUT(tile, table.clip(0, 255).astype(np.uint8))
     centres = (boxes[:, :2] + boxes[:, 2:] / 2) @ linear.T + shift
     sides = boxes[:, 2:] @ np.abs(linear).T
