@@ -80,10 +80,10 @@ def finding_figures(model: Model, lessons: Sequence[Lesson]) -> list[float]:
         truth = [*lesson.boxes, *(LabelledBox(box, IGNORED) for box in lesson.ignored)]
         entries = [detection.Found(d.box, d.label, d.score, d.objectness) for d in found]
         scored.append(detection.without_ignored(truth, entries))
-    reported = detection.above(scored, usual.threshold)
-    per_class = [detection.average_precision(scored, c) for c in detection.true_labels(scored)]
-    f1 = [detection.f1_score(reported, named=named) for named in (False, True)]
-    return [detection.average_precision(scored), float(np.mean(per_class)), *f1]
+    scoring = detection.Scoring.of(scored)
+    per_class = [scoring.average_precision(label) for label in scoring.classes]
+    f1 = [scoring.above(usual.threshold).f1(named=named) for named in (False, True)]
+    return [scoring.by_objectness().average_precision(), float(np.mean(per_class)), *f1]
 
 
 def _finding(base: Model) -> Table:

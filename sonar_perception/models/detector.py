@@ -1,6 +1,6 @@
 """Class-agnostic proposals in a whole frame."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -23,7 +23,7 @@ from sonar_perception.models.detector_levels import levelling_table
 from sonar_perception.models.onnx.runtime import SESSION_ERRORS, Runtime
 from sonar_perception.records import Floats, Grey
 
-__all__ = ["DETAILS", "LOWEST_SCORE", "Detector", "network_inputs", "shrink"]
+__all__ = ["DETAILS", "LOWEST_SCORE", "Detector", "network_inputs", "shrink", "shrunk_copies"]
 
 DETAILS = (0.25, 8)
 MAX_COLUMNS = 4096
@@ -40,12 +40,21 @@ class NetworkInput(NamedTuple):
 
 
 def shrink(image: Grey, scale: float) -> Grey:
-    """Resize without aliasing. Halving is OpenCV's quick case, so it does most of the work."""
-    size = (max(1, round(image.shape[1] * scale)), max(1, round(image.shape[0] * scale)))
-    while image.shape[1] >= 1.9 * size[0] and min(image.shape) > 1:
-        half = (image.shape[1] // 2, image.shape[0] // 2)
-        image = np.asarray(cv2.resize(image, half, interpolation=cv2.INTER_LINEAR), np.uint8)
-    return np.asarray(cv2.resize(image, size, interpolation=cv2.INTER_LINEAR), np.uint8)
+    return next(shrunk_copies(image, [scale]))
+
+
+def shrunk_copies(image: Grey, scales: Iterable[float]) -> Iterator[Grey]:
+    """Resize without aliasing. Halving does most of the work, and the copies share it."""
+    halvings = [image]
+    for scale in scales:
+        size = (max(1, round(image.shape[1] * scale)), max(1, round(image.shape[0] * scale)))
+        level = 0
+        while (source := halvings[level]).shape[1] >= 1.9 * size[0] and min(source.shape) > 1:
+            level += 1
+            if level == len(halvings):
+                half = (source.shape[1] // 2, source.shape[0] // 2)
+                halvings.append(np.asarray(cv2.resize(source, half), np.uint8))
+        yield np.asarray(cv2.resize(source, size), np.uint8)
 
 
 def network_inputs(
@@ -59,8 +68,8 @@ def network_inputs(
     scale, table = card.rows / fan_height, None
     if card.max_aspect:
         scale *= min(1, card.max_aspect * fan_height / width) ** 0.5
-    for view in card.views:
-        small = shrink(lit, min(scale * detail * view.zoom, MAX_COLUMNS / width))
+    scales = (min(scale * detail * view.zoom, MAX_COLUMNS / width) for view in card.views)
+    for view, small in zip(card.views, shrunk_copies(lit, scales), strict=True):
         padded = np.zeros([-(-side // ALIGNMENT) * ALIGNMENT for side in small.shape], np.uint8)
         padded[: len(small), : small.shape[1]] = small[:, ::-1] if view.mirrored else small
         if card.levelled:
@@ -96,7 +105,10 @@ class Detector:
 
         Past `limit` boxes, only those that may reach the card's threshold are looked at.
         """
-        views = [self._candidates(view) for view in network_inputs(image, self.card, detail)]
+        # Step by step for all views, since a network's run drives all else out of the cache.
+        inputs = list(network_inputs(image, self.card, detail))
+        cells = [self.cells(view.frames) for view in inputs]
+        views = list(map(self._candidates, inputs, cells))
         if not views:
             return np.zeros((0, 4), int), np.zeros(0, np.float32)
         raw, reported = zip(*self.card.calibration, strict=True)
@@ -110,8 +122,8 @@ class Detector:
         in_fan = [image[y : y + h, x : x + w].any() for x, y, w, h in boxes.tolist()]
         return boxes[in_fan], scores[in_fan]
 
-    def _candidates(self, view: NetworkInput) -> Candidates:
-        boxes, scores = decode_cells(self.cells(view.frames), self.card.stride, view.pixel)
+    def _candidates(self, view: NetworkInput, cells: Floats) -> Candidates:
+        boxes, scores = decode_cells(cells, self.card.stride, view.pixel)
         if view.mirrored:
             boxes[:, 0] = view.lit[2] - boxes[:, 0] - boxes[:, 2]
         boxes[:, :2] += view.lit[:2]
