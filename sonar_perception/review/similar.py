@@ -16,13 +16,12 @@ from sonar_perception.models.model import Model
 from sonar_perception.records import Floats, Grey, Indices
 
 DIMENSIONS = 384  # Of the random projection, which keeps distances and saves time and memory.
-SIZE_WEIGHT = 0.2  # Of the squared difference in log width and log height.
+SIZE_WEIGHT = 0.1  # Of the squared difference in log width and log height.
 SHORTLIST = 4000  # The nearest boxes, which are then re-ranked.
-BACKGROUND_SAMPLE = 200  # Boxes taken as weak negatives: most of a recording is something else.
-GAMMA = 3.0  # Of the RBF kernel.
-RIDGE_MARKED, RIDGE_BACKGROUND = 0.1, 2.0
-GRAPH_NODES, GRAPH_NEIGHBOURS = 1000, 10
-DAMPING = 0.97  # The share of a node's score that comes from its neighbours.
+CENTRING_SAMPLE = 2000
+GAMMA, RIDGE = 3.0, 0.1  # Of the regression on marks, with its RBF kernel.
+GRAPH_NODES, GRAPH_NEIGHBOURS, GRAPH_GAMMA = 1000, 20, 2.0
+DAMPING = 0.95  # The share of a node's score that comes from its neighbours.
 
 
 @cache
@@ -86,32 +85,29 @@ class Index:
         if not len(rows):
             return
         order: Indices = np.argsort(lengths - 2 * (rows @ like.mean(axis=0)))
-        near = order[:SHORTLIST]
-        scores = _relevance(rows, near, like, unlike)
+        near, usual = order[:SHORTLIST], rows[:: len(rows) // CENTRING_SAMPLE + 1].mean(axis=0)
+        candidates, marked = (_centred(x, usual) for x in (rows[near], np.vstack([like, *unlike])))
+        scores = _relevance(candidates, marked, np.repeat([1, -1], [len(like), len(unlike)]))
         best = np.argsort(-scores)
-        if len(like) + len(unlike) == 1 and len(near) > GRAPH_NEIGHBOURS:
+        if len(marked) == 1 and len(near) > 2 * GRAPH_NEIGHBOURS:
             nodes = best[:GRAPH_NODES]
-            best[:GRAPH_NODES] = nodes[np.argsort(-_diffused(rows[near[nodes]], scores[nodes]))]
+            best[:GRAPH_NODES] = nodes[np.argsort(-_diffused(candidates[nodes], scores[nodes]))]
         yield from near[best].tolist()
         yield from order[SHORTLIST:].tolist()
 
 
-def _relevance(
-    rows: Floats, near: Indices, like: Floats, unlike: Sequence[Floats] | Floats
-) -> Floats:
-    """Kernel ridge regression of the marked boxes against a sample of all boxes."""
-    marked = np.vstack([like, *unlike])
-    step = -(-len(rows) // BACKGROUND_SAMPLE)
-    background = rows[::step]
-    centres = np.vstack([marked, background])
-    ridges = np.repeat([RIDGE_MARKED, RIDGE_BACKGROUND], [len(marked), len(background)])
-    kernel = np.exp(-GAMMA * _squared_distances(centres, centres)) + np.diag(ridges)
-    inverse = np.linalg.inv(kernel)
-    weights = inverse @ np.repeat([1, -1, 0], [len(like), len(unlike), len(background)])
-    scores: Floats = np.exp(-GAMMA * _squared_distances(rows[near], centres)) @ weights
-    # A box that is in the sample gets its leave-one-out score, or it would count against itself.
-    sampled = near % step == 0
-    scores[sampled] = (-weights / inverse.diagonal())[len(marked) + near[sampled] // step]
+def _centred(rows: Floats, usual: Floats) -> Floats:
+    """What all of a recording's boxes share tells of the sonar and the site, so it is taken off."""
+    looks = rows[:, :DIMENSIONS] - usual[:DIMENSIONS]
+    looks /= np.linalg.norm(looks, axis=1, keepdims=True).clip(1e-9)
+    return np.hstack([looks, rows[:, DIMENSIONS:]])
+
+
+def _relevance(candidates: Floats, marked: Floats, targets: Floats) -> Floats:
+    """Kernel ridge regression on the marked boxes."""
+    kernel = np.exp(-GAMMA * _squared_distances(marked, marked)) + RIDGE * np.eye(len(marked))
+    weights = np.linalg.solve(kernel, targets)
+    scores: Floats = np.exp(-GAMMA * _squared_distances(candidates, marked)) @ weights
     return scores
 
 
@@ -121,7 +117,8 @@ def _diffused(nodes: Floats, scores: Floats) -> Floats:
     np.fill_diagonal(distances, np.inf)
     nearest = np.argpartition(distances, GRAPH_NEIGHBOURS, axis=1)[:, :GRAPH_NEIGHBOURS]
     edges = np.zeros_like(distances)
-    np.put_along_axis(edges, nearest, np.exp(-np.take_along_axis(distances, nearest, 1)), 1)
+    weights = np.exp(-GRAPH_GAMMA * np.take_along_axis(distances, nearest, 1))
+    np.put_along_axis(edges, nearest, weights, 1)
     edges = edges + edges.T
     scale = edges.sum(axis=1).clip(1e-9) ** -0.5
     laplacian = np.eye(len(nodes), dtype=np.float32) - DAMPING * edges * scale * scale[:, None]

@@ -13,8 +13,8 @@ from sonar_perception.review.similar import Index, descriptors
 from sonar_perception.review.suggesting import most_instructive
 
 
-def described(centre, count, side, random):
-    rows = centre + random.normal(0, 0.01, (count, len(centre)))
+def described(centre, count, side, random, noise=0.01):
+    rows = centre + random.normal(0, noise, (count, len(centre)))
     unit = (rows / np.linalg.norm(rows, axis=1, keepdims=True)).astype(np.float32)
     return descriptors(unit, [(side, side)] * count)
 
@@ -79,3 +79,13 @@ def test_a_first_search_reaches_another_aspect_through_the_views_between():
     nearer_stranger = index.add(described(front * np.cos(0.9) + odd * np.sin(0.9), 20, 1, random))
     order = list(index.ranked(described(front, 1, 1, random)))
     assert order.index(last_view[0]) < min(map(order.index, nearer_stranger))
+
+
+def test_boxes_are_compared_by_how_they_differ_from_the_usual_box():
+    random, index = np.random.default_rng(0), Index()
+    site, kind, other = np.eye(1024)[:3]
+    index.add(described(site, 34, 1, random, noise=0))
+    fainter = index.add(described(site + 0.2 * kind, 2, 1, random, noise=0))
+    index.add(described(site + 0.8 * kind + 0.7 * other, 1, 1, random, noise=0))
+    query = described(site + 0.9 * kind, 1, 1, random, noise=0)
+    assert set(islice(index.ranked(query), 2)) == set(fainter)
