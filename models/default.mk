@@ -7,5 +7,4 @@ $(OUT)/default.sonar: $(OUT)/tuned.sonar
 	sonar-perception teach $(FRAMES) --model $< -o $@
 
 $(OUT)/tuned.sonar:
-	sonar-perception train $(FRAMES) --network detector --start $(GENERAL) \
-		--epochs 30 --learning-rate 0.0015 -o $@
+	sonar-perception train $(FRAMES) --network detector --start $(GENERAL) --epochs 30 -o $@

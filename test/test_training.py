@@ -167,6 +167,7 @@ def test_a_fine_tuned_detector_learns_a_users_boxes_and_forgets_nothing(
 
     assert score_of(mine, "ring") < score_of(base, "ring") - 0.1
     assert score_of(mine, "wheel") > 0.5
+    assert mine.detector.card.threshold == 0.45
     random = np.random.default_rng(5)
     others = [(p.image, p.boxes[p.clarity > 0]) for p in (random_frame(random) for _ in range(60))]
     assert ap_of(mine.detector, others) > ap_of(base.detector, others) - 0.06

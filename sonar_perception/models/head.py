@@ -7,6 +7,7 @@ the nearest examples, and unlike them in texture.
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import cv2
 import msgspec
 import numpy as np
 import safetensors.numpy
@@ -109,8 +110,6 @@ class Head:
 
     def corrected(self, rows: Int8, shortfall: Floats) -> "Head":
         """Add `shortfall` to the evidence at `rows`, and hold it steady at the old centres."""
-        from scipy.linalg import solve  # It works in place, in a fifth of NumPy's memory.
-
         old = len(self.centres.embeddings)
         embeddings = np.vstack([self.centres.embeddings, rows])
         kernel = kernel_matrix(embeddings, embeddings, self.card.gamma)
@@ -118,7 +117,9 @@ class Head:
             [RIDGE, CORRECTION_RIDGE], [old, len(rows)]
         )
         wanted = np.pad(shortfall, ((old, 0), (0, 0))).astype(np.float32)
-        change = solve(kernel.T, wanted, overwrite_a=True, check_finite=False, assume_a="pos")
+        # NumPy's solver takes four times the memory, and importing SciPy's costs a node 22 MB.
+        is_solved, change = cv2.solve(kernel, wanted, flags=cv2.DECOMP_CHOLESKY)
+        assert is_solved, "the ridge keeps the kernel positive definite"
         change[:old] += self.centres.coefficients
         return Head(self.card, Centres(embeddings, change.astype(np.float32)))
 

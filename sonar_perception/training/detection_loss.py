@@ -12,7 +12,7 @@ CORE, RIM = 0.2, 0.4  # Distances from a box's centre, in box sizes, where centr
 MIN_SPAN = 2.5  # In cells. A smaller box is taken to be this large, so that some cell claims it.
 MIN_SIDE = 6  # In pixels. A box that is smaller both ways counts as neither object nor seabed,
 MIN_SHOWN = 0.5  # and so does one with less than this share on the tile.
-DISTILLATION_WEIGHT = 40  # Of a mean over cells, against a detection loss that is one over boxes.
+DISTILLATION_WEIGHT = 200  # Of a mean over cells, against a detection loss that is one over boxes.
 CELLS_PER_BOX = 8  # The weights even out boxes that have more cells than this, or fewer.
 
 

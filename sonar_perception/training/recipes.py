@@ -66,7 +66,7 @@ RECIPES = {
         ),
         _mixed("compact", epochs=90, learning_rate=4e-3, batch_size=64, simulated=0.5),
         _mixed("detector", epochs=140, learning_rate=4e-3, batch_size=32, simulated=0.5),
-        _mixed("detector-tuning", epochs=10, learning_rate=3e-4, batch_size=16, simulated=0.5),
+        _mixed("detector-tuning", epochs=10, learning_rate=1e-3, batch_size=16, simulated=0.5),
     )
 }
 
