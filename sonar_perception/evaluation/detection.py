@@ -155,26 +155,9 @@ def average_precision(frames: Sequence[ScoredFrame], label: str | None = None) -
     return Scoring.of(frames).average_precision(label)
 
 
-def true_labels(frames: Sequence[ScoredFrame]) -> list[str]:
-    return sorted({label for frame in frames for _, label in frame.truth})
-
-
 def count_matches(frames: Sequence[ScoredFrame], *, named: bool) -> tuple[int, int, int]:
     return Scoring.of(frames).counts(named=named)
 
 
 def f1_score(frames: Sequence[ScoredFrame], *, named: bool) -> float:
     return Scoring.of(frames).f1(named=named)
-
-
-def above(frames: Sequence[ScoredFrame], threshold: float) -> list[ScoredFrame]:
-    """What `detect` would have reported at this threshold. A name that is under it is withheld."""
-
-    def reported(found: Found) -> Found:
-        withheld = found.score < threshold
-        return found._replace(label=UNKNOWN, score=found.objectness) if withheld else found
-
-    return [
-        ScoredFrame(truth, [reported(entry) for entry in found if entry.objectness >= threshold])
-        for truth, found in frames
-    ]
