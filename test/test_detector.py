@@ -63,6 +63,16 @@ def test_calibration_changes_the_scores_and_not_the_boxes():
         msgspec.json.decode(b'{"calibration": [[0, 0], [2, 0.5], [1, 1]]}', type=DetectorDesign)
 
 
+@pytest.mark.parametrize(("large_side", "odds_ratio"), [(24, 1), (240**0.5 / 2, 4)])
+def test_only_large_boxes_gain_from_the_prior(monkeypatch, large_side, odds_ratio):
+    monkeypatch.setattr("sonar_perception.models.detector_boxes.LARGE_SIDE", large_side)
+    plain, favoured = (
+        brightness_detector(views=(View(1),), large_prior=power).propose(two_spots(), 0.01)[1][0]
+        for power in (0, 2)
+    )
+    assert favoured / (1 - favoured) == pytest.approx(odds_ratio * plain / (1 - plain), rel=1e-3)
+
+
 def test_a_wide_fan_is_scaled_to_the_cards_area():
     design, fan = (
         DetectorDesign(rows=256, views=(View(1),), max_aspect=1),

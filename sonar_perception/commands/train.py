@@ -141,6 +141,8 @@ def _detector(
     ranges = detector_ranges(graph, design, [frame.image for frame in frames])
     fields = {name: getattr(design, name) for name in DetectorDesign.__struct_fields__}
     del fields["calibration"]
+    if frames:  # Real boxes teach the network itself how large objects look.
+        del fields["large_prior"]
     card = DetectorCard(**fields, provenance=origin, int8_ranges=ranges)
     card = structs.replace(card, threshold=choose_threshold(Detector(card, graph, runtime)))
     model.with_detector(Detector(calibrated(card) if frames else card, graph, runtime)).save(output)

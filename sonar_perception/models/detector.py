@@ -123,7 +123,7 @@ class Detector:
         return boxes[in_fan], scores[in_fan]
 
     def _candidates(self, view: NetworkInput, cells: Floats) -> Candidates:
-        boxes, scores = decode_cells(cells, self.card.stride, view.pixel)
+        boxes, scores = decode_cells(cells, self.card, view.pixel)
         if view.mirrored:
             boxes[:, 0] = view.lit[2] - boxes[:, 0] - boxes[:, 2]
         boxes[:, :2] += view.lit[:2]

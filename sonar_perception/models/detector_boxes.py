@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from sonar_perception.models.detector_design import LARGE_SIDE, DetectorDesign
 from sonar_perception.records import Floats
 
 LOWEST_SCORE = 0.02
@@ -25,8 +26,10 @@ class Candidates(NamedTuple):
     resolved_side: float  # In the same pixels. The view is unsure of a smaller box.
 
 
-def decode_cells(cells: Floats, stride: int, pixel: NDArray[Any]) -> tuple[NDArray[Any], Floats]:
-    """The box and score of every cell that sees something, best first. `pixel` scales x and y."""
+def decode_cells(
+    cells: Floats, design: DetectorDesign, pixel: NDArray[Any]
+) -> tuple[NDArray[Any], Floats]:
+    """The box and score of every cell that sees something. `pixel` scales x and y."""
     maps = cells.reshape(len(cells), -1)
     [chosen] = (maps[0] >= LOWEST_LOGIT).nonzero()
     chosen = chosen[(-maps[0].take(chosen)).argsort()[:MAX_CANDIDATES]]
@@ -34,8 +37,11 @@ def decode_cells(cells: Floats, stride: int, pixel: NDArray[Any]) -> tuple[NDArr
     distances = np.exp(np.minimum(np.maximum(outputs[1:], -2), 7))
     boxes = np.empty((2, 2, len(chosen)))  # The corner and the sides, each as x and y.
     np.divmod(chosen, cells.shape[2], out=(boxes[0, 1], boxes[0, 0]))
-    boxes[0] = (boxes[0] + 0.5) * stride - distances[:2]
+    boxes[0] = (boxes[0] + 0.5) * design.stride - distances[:2]
     boxes[1] = distances[:2] + distances[2:]
+    if design.large_prior:
+        largeness = np.maximum(boxes[1, 0] * boxes[1, 1] / LARGE_SIDE**2, 1)
+        outputs[0] += design.large_prior / 2 * np.log(largeness)
     boxes *= pixel[:, None]
     return boxes.reshape(4, -1).T, 1 / (1 + np.exp(-outputs[0]))
 

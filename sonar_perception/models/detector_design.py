@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+LARGE_SIDE = 24  # In the network's pixels.
+
 Channels = Annotated[int, Meta(ge=1, le=1024)]
 Blocks = Annotated[int, Meta(ge=0, le=16)]
 
@@ -41,6 +43,9 @@ class DetectorDesign(Struct, frozen=True, kw_only=True):
     )
     # A view in which a box's sides have a smaller geometric mean has less say in its score.
     resolved_side: Annotated[float, Meta(ge=0, le=1024)] = 0
+    # Simulation alone leaves a network too unsure of large real objects. Past a side of
+    # LARGE_SIDE, a box's odds grow with this power of its side.
+    large_prior: Annotated[float, Meta(ge=0, le=4)] = 0
     levelled: bool = False  # Whether the network expects each frame's levels to be standardised.
     threshold: Annotated[float, Meta(ge=0, le=1)] = 0.45  # The least score that is reported.
     # Scores of the network, and what each is reported as. Between these the curve is straight.

@@ -29,6 +29,7 @@ NEW_DESIGN = DetectorDesign(
     max_aspect=1.5,
     views=(View(1), View(176 / 224, mirrored=True)),
     resolved_side=12,
+    large_prior=0.8,
     levelled=True,
 )
 
