@@ -12,7 +12,6 @@ from sonar_perception.datasets.manifest import CropRecord, read_manifest
 from sonar_perception.datasets.splits import grouped_split
 from sonar_perception.datasets.store import read_dataset
 from sonar_perception.datasets.writer import writing_dataset
-from sonar_perception.sonar.crops import cut
 
 from helpers import write_classes
 
@@ -33,7 +32,7 @@ def test_boxes_and_backgrounds_are_cut_from_a_bag(run, tmp_path, dive_bag, dive)
         data.examples, read_manifest(tmp_path / "cut").crops.values(), strict=True
     ):
         frame, boxes = by_stamp[record.stamp]
-        np.testing.assert_array_equal(example.crop, cut(frame.image, record.box))
+        np.testing.assert_array_equal(example.crop, frame.upright().crop(record.box))
         if example.label == "background":
             assert example.crop.all()
             assert not intersections(record.box, [box for box, _ in boxes]).any()

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sonar_perception.boxes import intersections
-from sonar_perception.records import Floats, Indices
+from sonar_perception.records import Floats, Grey, Indices
 
 NMS_IOU = 0.3
 CONTAINED = 0.8  # A box with this share of its area in a better one is a part of that object.
@@ -65,3 +65,15 @@ def nms_with_box_voting(proposals: Proposals) -> Proposals:
     votes = (iou[kept] > VOTING_IOU) * (proposals.scores**2 + 1e-9)
     voted = votes @ proposals.boxes / votes.sum(axis=1, keepdims=True)
     return Proposals(voted, proposals.scores[kept])
+
+
+def in_whole_pixels(proposals: Proposals, image: Grey) -> Proposals:
+    """Rounded and cut to the image, without those that then hold nothing of the fan."""
+    boxes, limits = proposals.boxes, image.shape[::-1]
+    near = np.rint(boxes[:, :2]).clip(0, limits)
+    far = np.rint(boxes[:, :2] + boxes[:, 2:]).clip(0, limits)
+    corners = np.hstack([near, far]).astype(int).tolist()
+    lit = np.array(
+        [image[top:bottom, left:right].any() for left, top, right, bottom in corners], bool
+    )
+    return Proposals(np.hstack([near, far - near]), proposals.scores).take(lit)

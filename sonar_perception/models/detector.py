@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from onnxruntime import InferenceSession
 
 from sonar_perception.errors import SonarError, blamed_on
+from sonar_perception.models.box_coding import Proposals, in_whole_pixels
 from sonar_perception.models.card import DetectorCard
 from sonar_perception.models.detector_boxes import (
     LOWEST_SCORE,
@@ -115,12 +116,8 @@ class Detector:
         least, past_limit = np.interp((threshold, self.card.threshold), reported, raw)
         boxes, scores = nms_with_voting(views, least, limit, past_limit)
         scores = np.interp(scores, raw, reported).astype(np.float32)
-        limits = image.shape[::-1]
-        near = np.rint(boxes[:, :2]).clip(0, limits).astype(int)
-        far = np.rint(boxes[:, :2] + boxes[:, 2:]).clip(0, limits).astype(int)
-        boxes = np.hstack([near, far - near])
-        in_fan = [image[y : y + h, x : x + w].any() for x, y, w, h in boxes.tolist()]
-        return boxes[in_fan], scores[in_fan]
+        boxes, scores = in_whole_pixels(Proposals(boxes, scores), image)
+        return boxes.astype(int), scores
 
     def _candidates(self, view: NetworkInput, cells: Floats) -> Candidates:
         boxes, scores = decode_cells(cells, self.card, view.pixel)

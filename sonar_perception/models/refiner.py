@@ -16,7 +16,13 @@ from numpy.typing import NDArray
 
 from sonar_perception.boxes import pairwise_iou
 from sonar_perception.errors import SonarError
-from sonar_perception.models.box_coding import Boxes, Proposals, apply_offsets, nms_with_box_voting
+from sonar_perception.models.box_coding import (
+    Boxes,
+    Proposals,
+    apply_offsets,
+    in_whole_pixels,
+    nms_with_box_voting,
+)
 from sonar_perception.models.card import RefinerCard, StageCard
 from sonar_perception.models.detector import LOWEST_SCORE, Detector
 from sonar_perception.models.embeddings import normalise
@@ -80,18 +86,6 @@ def revised(proposals: Proposals, original: Boxes, outputs: Floats, card: StageC
     scores = _calibrated(scores, *card.operating_point)
     moved = apply_offsets(original, outputs[:, OFFSETS].clip(-MAX_OFFSET, MAX_OFFSET))
     return Proposals(moved + (1 - support[:, None]) * (proposals.boxes - original), scores)
-
-
-def in_whole_pixels(proposals: Proposals, image: Grey) -> Proposals:
-    """Rounded and cut to the image, without those that then hold nothing of the fan."""
-    boxes, limits = proposals.boxes, image.shape[::-1]
-    near = np.rint(boxes[:, :2]).clip(0, limits)
-    far = np.rint(boxes[:, :2] + boxes[:, 2:]).clip(0, limits)
-    corners = np.hstack([near, far]).astype(int).tolist()
-    lit = np.array(
-        [image[top:bottom, left:right].any() for left, top, right, bottom in corners], bool
-    )
-    return Proposals(np.hstack([near, far - near]), proposals.scores).take(lit)
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sonar_perception.models.box_coding import Proposals, nms_with_box_voting
+from sonar_perception.models.box_coding import Proposals, in_whole_pixels, nms_with_box_voting
 from sonar_perception.models.detector import Detector
 from sonar_perception.models.detector_boxes import MAX_PROPOSALS
-from sonar_perception.models.refiner import in_whole_pixels
 from sonar_perception.records import Floats, Grey
 from sonar_perception.sonar.fan import Fan
 from sonar_perception.sonar.turning import rotation, turned_part, turned_sides

@@ -10,7 +10,7 @@ import numpy as np
 from sonar_perception.errors import SonarError
 from sonar_perception.io.fingerprints import fingerprint
 from sonar_perception.models import extending, refiner_fitting, teaching
-from sonar_perception.models.box_coding import Proposals
+from sonar_perception.models.box_coding import Proposals, in_whole_pixels
 from sonar_perception.models.card import MAX_STAGES, Provenance, RefinerCard
 from sonar_perception.models.catalogue import default_detector
 from sonar_perception.models.embeddings import embedding_width
@@ -19,7 +19,7 @@ from sonar_perception.models.held_out_frames import Counts, HeldOut
 from sonar_perception.models.lesson_cache import LessonCache
 from sonar_perception.models.lessons import Lesson, Scene
 from sonar_perception.models.model import Model
-from sonar_perception.models.refiner import Refiner, Stage, in_whole_pixels
+from sonar_perception.models.refiner import Refiner, Stage
 from sonar_perception.models.refiner_selection import Steps, match
 from sonar_perception.records import BACKGROUND, Indices
 
