@@ -7,10 +7,12 @@ import pytest
 from fans import RANGE, decode, decoder, draw_fan, jpeg
 
 from sonar_perception import SonarError
+from sonar_perception.datasets import watertank
 from sonar_perception.sonar.frame import RawFrame
 
 sys.path.append(str(Path(__file__).parents[1]))  # The benchmarks are not installed.
 from benchmarks.screenshots import random_screenshot, verdict
+from benchmarks.viewers import VIEWERS
 
 ONCE_WRONG = (810, 864, 872, 1226, 1242, 2011, 2040, 2063, 2086, 2089, 2103, 2104)
 ONCE_REFUSED = (2022, 2025, 2028, 2034, 2048, 2080, 2106, 2119)
@@ -24,6 +26,14 @@ def test_no_screenshot_is_misplaced(seed):
 @pytest.mark.parametrize("seed", ONCE_REFUSED)
 def test_a_cluttered_screenshot_is_placed(seed):
     assert verdict(random_screenshot(seed)) == "right"
+
+
+def test_a_screenshot_of_a_narrow_resized_fan_keeps_its_oblong_pixels(debris):
+    image = watertank.load_frames(debris, "train")[480].image
+    plain = decode(image).fan
+    shown = decode(VIEWERS["screenshot"](image, plain).picture).fan
+    assert plain.stretch == pytest.approx(1.24, abs=0.02)
+    assert (shown.stretch, shown.fov) == pytest.approx((plain.stretch, plain.fov), abs=0.02)
 
 
 def test_a_fan_too_small_to_place_gives_boxes_but_no_positions():

@@ -33,6 +33,7 @@ MIN_SUPPORT, MIN_ARC_SUPPORT, MIN_SIDE_SUPPORT = 0.6, 0.45, 0.3
 MIN_TILTED_SUPPORT, MIN_OBLONG_SUPPORT = 0.55, 0.85
 # A fan that is so near to the picture's axes, or to square pixels, is also tried without.
 SLIGHT_SKEW, SLIGHT_STRETCH, FREEDOM_GAIN = math.radians(2), 0.05, 0.1
+SHORT_ARC, TRIED_STRETCHES = math.radians(50), (0.75, 1.2, 1.4)
 CURVED = 2  # A true arc's points lie this many times nearer to it than to a straight line.
 MIN_NOISE = 0.12  # Pixels by which a segment's edge is off.
 # Pixels by which all of a side may be off: a crisp one, and one whose blur may hide a drawn line.
@@ -54,10 +55,24 @@ def trace(picture: Grey, rough: Fan) -> Trace | None:
         plain = plain._replace(stretch=1.0)
     simple = _traced(picture, plain)
     free = _traced(picture, rough) if rough != plain else None
+    if simple and not free and simple.support < 1 - FREEDOM_GAIN:
+        free = _oblong(picture, simple.fan)
     # Slightly oblong pixels would let a half disc reach to the edge of its panel.
     if rough.stretch != plain.stretch and abs(rough.fov - math.pi) < SLIGHT_SKEW:
         return simple
     return free if free and (not simple or free.support > simple.support + FREEDOM_GAIN) else simple
+
+
+def _oblong(picture: Grey, fan: Fan) -> Trace | None:
+    """The same sides, with oblong pixels. A circle follows much of a short arc that has them."""
+    if fan.fov > SHORT_ARC or fan.stretch != 1 or fan.direction % math.pi:
+        return None
+    traces = []
+    for stretch in TRIED_STRETCHES:
+        half = math.atan(stretch * math.tan(fan.bearing_max))
+        start = fan._replace(bearing_min=-half, bearing_max=half, stretch=stretch)
+        traces.append(_traced(picture, start))
+    return max(filter(None, traces), key=lambda found: found.support, default=None)
 
 
 def outline_paths(fan: Fan) -> list[Path]:
