@@ -76,7 +76,7 @@ def test_cuda_fails_clearly_without_a_gpu():
 
     if "CUDAExecutionProvider" in onnxruntime.get_available_providers():
         pytest.skip("this ONNX Runtime has CUDA")
-    with pytest.raises(sp.SonarError, match="onnxruntime-gpu"):
+    with pytest.raises(sp.SonarError, match="needs a GPU build of ONNX Runtime"):
         sp.load_model(device="cuda")
 
 
