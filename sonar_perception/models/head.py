@@ -118,10 +118,11 @@ class Head:
         )
         wanted = np.pad(shortfall, ((old, 0), (0, 0))).astype(np.float32)
         # NumPy's solver takes four times the memory, and importing SciPy's costs a node 22 MB.
-        is_solved, change = cv2.solve(kernel, wanted, flags=cv2.DECOMP_CHOLESKY)
+        is_solved, solution = cv2.solve(kernel, wanted, flags=cv2.DECOMP_CHOLESKY)
         assert is_solved, "the ridge keeps the kernel positive definite"
+        change = np.asarray(solution, np.float32)
         change[:old] += self.centres.coefficients
-        return Head(self.card, Centres(embeddings, change.astype(np.float32)))
+        return Head(self.card, Centres(embeddings, change))
 
     def to_bytes(self) -> bytes:
         return safetensors.numpy.save(self.centres.tensors())

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from sonar_perception.records import Indices
 from sonar_perception.simulation.echoes import Echoes
 from sonar_perception.simulation.random_scenes import Scene
 from sonar_perception.simulation.sensor import Sensor, blur, from_decibels
@@ -23,7 +24,8 @@ SHADOW_CLARITY = 0.9
 def label(scene: Scene, echoes: Echoes, sensor: Sensor) -> tuple[Vector, Vector]:
     """The box and the clarity of each object that a ray reaches."""
     cells = np.flatnonzero(echoes.owners)
-    floor, owners = from_decibels(sensor.noise_floor), echoes.owners.ravel()[cells] - 1
+    owners = echoes.owners.ravel()[cells].astype(np.intp) - 1
+    floor = from_decibels(sensor.noise_floor)
     signal = blur(echoes.seabed + echoes.solids, sensor.beam_width, sensor.pulse_length)
     surroundings = cv2.blur(echoes.seabed, (17, 17))
     contrasts = np.log((signal.ravel()[cells] + floor) / (surroundings.ravel()[cells] + floor))
@@ -39,7 +41,7 @@ def label(scene: Scene, echoes: Echoes, sensor: Sensor) -> tuple[Vector, Vector]
     return boxes[is_seen], clarity[is_seen]
 
 
-def _clarity(contrasts: Vector, owners: Vector, count: int) -> Vector:
+def _clarity(contrasts: Vector, owners: Indices, count: int) -> Vector:
     areas = np.bincount(owners, minlength=count)
     contrast = np.bincount(owners, np.abs(contrasts), count) / areas.clip(1)
     salience = contrast * np.sqrt(areas)
@@ -47,7 +49,7 @@ def _clarity(contrasts: Vector, owners: Vector, count: int) -> Vector:
     return np.asarray(rising * (contrast > MIN_CONTRAST) * (salience > MIN_SALIENCE))
 
 
-def _highlights(scene: Scene, cells: Vector, owners: Vector) -> Vector:
+def _highlights(scene: Scene, cells: Indices, owners: Indices) -> Vector:
     """The box around each object's share of these cells, or its whole box if it has none."""
     rows, columns = np.divmod(cells, len(scene.beams.bearings))
     ranges, bearings = scene.beams.ranges[rows], scene.beams.bearings[columns]
