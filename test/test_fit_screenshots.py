@@ -3,6 +3,7 @@
 import sys
 from pathlib import Path
 
+import cv2
 import pytest
 from fans import RANGE, decode, decoder, draw_fan, jpeg
 
@@ -49,3 +50,19 @@ def test_a_frame_that_cannot_be_placed_does_not_settle_its_stream():
     assert stream.drawn.origin == "rough"
     stream.settle([RawFrame(drawn.image)] * 2)
     assert stream.drawn.origin == "fitted"
+
+
+@pytest.mark.parametrize("quality", [100, 70])
+@pytest.mark.parametrize(("fov", "gap"), [(70, 14), (130, 20), (360, 12), (360, 30)])
+def test_a_bezel_is_not_taken_for_the_far_arc(fov, gap, quality):
+    drawn = draw_fan(fov, margin=45, near=0)
+    picture, outer = drawn.image.copy(), drawn.radius + gap
+    cv2.ellipse(picture, drawn.apex, (outer, outer), -90, -fov / 2, fov / 2, 200, 2, cv2.LINE_AA)
+    for side in (-fov / 2, fov / 2) if fov < 360 else ():
+        cv2.line(picture, drawn.apex, drawn.at(outer / drawn.radius, side), 200, 1, cv2.LINE_AA)
+    try:
+        far = decode(jpeg(picture, quality), range_max=RANGE).fan.far
+    except SonarError as error:
+        assert "fan_axis" in str(error)  # noqa: PT017
+    else:
+        assert far == pytest.approx(drawn.radius, rel=0.01)

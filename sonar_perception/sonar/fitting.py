@@ -10,7 +10,7 @@ import numpy as np
 from sonar_perception.records import Grey
 from sonar_perception.sonar.fan import Fan, Table
 from sonar_perception.sonar.outline_fit import FULL_SUPPORT, Fit, Outline
-from sonar_perception.sonar.rivals import has_rival
+from sonar_perception.sonar.rivals import has_bezel, has_rival
 from sonar_perception.sonar.strokes import stroke_guesses
 from sonar_perception.sonar.surround import TOLERANCES, Colour, differs, foregrounds, large_shapes
 from sonar_perception.sonar.tracing import Trace, trace
@@ -41,7 +41,7 @@ def fit_fan(picture: Grey, surround: list[Colour]) -> Trace | None:
             best = found
         if best and best.support >= CLEAR_SUPPORT:
             break
-    return best
+    return best._replace(error=math.inf) if best and has_bezel(picture, best.fan) else best
 
 
 def _rough_fits(picture: Grey, surround: list[Colour]) -> Iterator[Fit]:

@@ -21,12 +21,29 @@ EMPTY = 0.3  # A beam is empty if it has this share of the others' speckle.
 OUTER_WEDGE, INNER_WEDGE = math.radians(11), math.radians(45)
 # A disc may be a sector if it lacks this much of its rim in one piece: in all, or in view.
 MAX_HIDDEN, MAX_MISSING = math.radians(160), math.radians(80)
+# A bezel's gap is sought from past its line, in pixels, to this share of the radius.
+LINE_DEPTH, MAX_BEZEL = 3, 0.25
+BAND = 3  # Samples, two pixels apart, for which the echoes last behind it.
 MOSTLY = 0.7  # Of such a run of beams. A grid's lines pass for the arc here and there.
 
 
 def has_rival(picture: Grey, fan: Fan) -> bool:
     signs = _echoes_go_on, _arc_goes_on, _sides_go_on, _has_ring_beyond, _has_empty_wedge
     return any(sign(picture, fan) for sign in signs)
+
+
+def has_bezel(picture: Grey, fan: Fan) -> bool:
+    """Whether all echoes end at once a little inside the far arc. Either may be the range."""
+    arc = outline_paths(fan)[0].in_view(picture.shape)
+    depths = np.arange(LINE_DEPTH, MAX_BEZEL * fan.far, 2.0)
+    if len(arc.points) < MIN_SEGMENTS or len(depths) <= 2 * BAND:
+        return False
+    speckle = np.median(np.abs(np.diff(arc.colours(picture, depths)[:, :, 0])), axis=2)
+    # A JPEG rings beside an edge, but more faintly than the echoes vary.
+    lit = (speckle >= max(MIN_SPECKLE, ALIKE * np.median(speckle[:, -BAND:]))).mean(axis=0)
+    lasting = np.lib.stride_tricks.sliding_window_view(lit, BAND).min(axis=1) >= MOSTLY
+    start = int(lasting.argmax())
+    return start >= 2 and bool(max(lit[start - 2], np.median(lit[:start])) <= 1 - MOSTLY)
 
 
 def _echoes_go_on(picture: Grey, fan: Fan) -> bool:

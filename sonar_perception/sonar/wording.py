@@ -17,7 +17,8 @@ ORIGINS = {
     "unscaled": "guessed from its echoes (positions need fan_axis and fov)",
 }
 UNPLACED = {
-    "rough": "the fan's outline is too small, blurred or hidden to give 1% of the range",
+    "rough": "the fan's outline is too small, blurred or hidden to give 1% of the range, or the "
+    "echoes end short of it, as inside a bezel",
     "unscaled": "the echoes narrow as a fan's do, but its outline does not show",
 }
 DISAGREEMENT = 0.1  # Between a setting and the picture: of the opening angle, or of the range.
