@@ -225,7 +225,8 @@ class Pipeline:
         boxes, objectness, features, evidence = regions.above(self.threshold)
         ids: list[int | None] = [None] * len(boxes)
         if tracker:
-            tracks = tracker.follow(frame, np.array(boxes).reshape(-1, 4), features, evidence)
+            rows, weights = np.array(boxes).reshape(-1, 4), self._evidence_weights(objectness)
+            tracks = tracker.follow(frame, rows, features, evidence, weights)
             ids = [track.id for track in tracks]
             evidence = np.array([t.evidence for t in tracks], np.float32).reshape(evidence.shape)
         probabilities, predictions = self.model.predict(evidence)
@@ -250,6 +251,13 @@ class Pipeline:
         if objectness is not None:
             detections.sort(key=lambda detection: -detection.score)
         return detections
+
+    def _evidence_weights(self, objectness: Floats | None) -> Floats | None:
+        """Under a lowered threshold, weak proposals must not outvote an object on their track."""
+        if objectness is None or not self.detector:
+            return None
+        weights: Floats = (objectness / (self.detector.card.threshold or 1)).clip(0.01, 1) ** 2
+        return weights
 
     def _reported(self, prediction: Prediction, objectness: float | None) -> Prediction:
         """No name is given under the threshold. An unnamed proposal scores as an object."""

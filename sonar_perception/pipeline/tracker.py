@@ -70,12 +70,12 @@ class Track:
             self.bearing_rate += gain * (turned / elapsed - self.bearing_rate)
         self.place, self.last_seen = place, stamp
 
-    def pool(self, evidence: Floats, decay: float) -> None:
-        self.evidence_weight = decay * self.evidence_weight + 1
-        if self.evidence_weight == 1:
+    def pool(self, evidence: Floats, decay: float, weight: float) -> None:
+        self.evidence_weight = decay * self.evidence_weight + weight
+        if self.evidence_weight == weight:
             self.evidence = evidence
         else:
-            step = (evidence - self.evidence) / np.float32(self.evidence_weight)
+            step = (evidence - self.evidence) / np.float32(self.evidence_weight / weight)
             self.evidence = self.evidence + step
 
 
@@ -105,9 +105,17 @@ class Tracker:
                 track.evidence, track.evidence_weight = np.zeros(count, np.float32), 0
 
     def follow(
-        self, frame: Frame, boxes: NDArray[Any], features: Floats, evidence: Floats
+        self,
+        frame: Frame,
+        boxes: NDArray[Any],
+        features: Floats,
+        evidence: Floats,
+        weights: Floats | None = None,
     ) -> list[Track]:
-        """The track of each box, updated with this frame. `frame.pose` gives the ego-motion."""
+        """The track of each box, updated with this frame. `frame.pose` gives the ego-motion.
+
+        `weights`, above 0 and up to 1, are each box's say in its track's evidence.
+        """
         tracks, motion_known = self._tracks_carried_to(frame)
         if not len(boxes):
             return []
@@ -121,14 +129,16 @@ class Tracker:
         decay = EVIDENCE_DECAY if frame.timed else 0.0
         followed = []
         for row, (place, size) in enumerate(zip(places.tolist(), sizes.tolist(), strict=True)):
+            weight = 1.0 if weights is None else float(weights[row])
             if row in pairs:
                 track = tracks[pairs[row]]
                 track.move(frame.stamp, place)
-                track.pool(evidence[row], decay)
+                track.pool(evidence[row], decay, weight)
                 track.size, track.embedding = size, embeddings[row]
             else:
                 seen = frame.stamp, frame.stamp
                 track = Track(next(self._ids), place, size, embeddings[row], evidence[row], *seen)
+                track.evidence_weight = weight
                 tracks.append(track)
             followed.append(track)
         return followed

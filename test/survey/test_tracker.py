@@ -64,3 +64,12 @@ def test_evidence_is_pooled_only_over_frames_with_real_stamps(timed, expected):
     follow(tracker, frame_at(0, timed=timed), boxes, [[1, 0]])
     [track] = follow(tracker, frame_at(0.1, timed=timed), boxes, [[0, 1]])
     np.testing.assert_allclose(track.evidence, [1 - expected, expected], atol=1e-6)
+
+
+@pytest.mark.parametrize(("weight", "winner"), [(1, 0), (0.05, 1)])
+def test_weak_proposals_do_not_outvote_an_object(weight, winner):
+    tracker, boxes, looks = Tracker(), np.array([[380, 200, 30, 30]]), np.ones((1, 4), "f4")
+    for number in range(10):
+        tracker.follow(frame_at(number / 10), boxes, looks, np.float32([[1, 0]]), [weight])
+    [track] = tracker.follow(frame_at(1), boxes, looks, np.float32([[0, 1]]), [1])
+    assert (track.id, track.evidence.argmax()) == (1, winner)
