@@ -15,6 +15,7 @@ from sonar_perception.records import Floats, Grey
 from sonar_perception.simulation.random_frames import Picture
 from sonar_perception.simulation.sensor import smooth_noise
 from sonar_perception.simulation.solids import Vector
+from sonar_perception.sonar.turning import rotation, turned_sides
 
 MAX_ROWS = 560  # A larger frame is shrunk once, since no view needs more.
 SCENE_BALANCE = 0.6  # From 0, every frame is as likely, to 1, every scene is.
@@ -80,13 +81,12 @@ def _around_the_fan(frame: LabelledFrame) -> Picture:
 def _warp(
     image: Grey, boxes: Vector, centre: Vector, angle: float, zoom: float, size: tuple[int, ...]
 ) -> tuple[Grey, Vector]:
-    cos, sin = np.cos(angle), np.sin(angle)
-    linear = np.array([[cos, -sin], [sin, cos]]) * zoom
+    linear = rotation(angle) * zoom
     shift = np.array(size) / 2 - linear @ centre
     pixel_centres = shift + linear.sum(axis=1) / 2 - 0.5
     warped = cv2.warpAffine(image, np.column_stack([linear, pixel_centres]), size)
     centres = (boxes[:, :2] + boxes[:, 2:] / 2) @ linear.T + shift
-    sides = np.sqrt(boxes[:, 2:] ** 2 @ (linear**2).T)  # Of the ellipse in each box.
+    sides = turned_sides(boxes[:, 2:], linear)
     return np.asarray(warped, np.uint8), np.hstack([centres - sides / 2, sides])
 
 
